@@ -1,0 +1,1 @@
+"""The doors to the domain: API, admin, webhooks, server and command line."""

@@ -1,0 +1,57 @@
+"""The `baton` command. A subcommand's module is imported only when it runs, so client commands never load Django."""
+
+from pkgutil import resolve_name
+from typing import NamedTuple
+
+import click
+
+
+class Entry(NamedTuple):
+    target: str
+    summary: str
+
+
+SECTIONS = {
+    "Run the server": {
+        "serve": Entry("tracker.cli.serve:serve", "Start the database, the web server and the job worker."),
+        "demo": Entry("tracker.cli.demo:demo", "Watch two runs contend for one review, on a scratch server."),
+        "worker": Entry("tracker.cli.serve:worker", "Run background jobs, apart from the web server."),
+        "backup": Entry("tracker.cli.backup:backup", "Write the whole installation to one file."),
+        "restore": Entry("tracker.cli.backup:restore", "Load a backup into an empty database."),
+        "manage": Entry("tracker.cli.manage:manage", "Run a Django management command."),
+    },
+    "Run agents": {
+        "run": Entry("tracker.cli.run:run", "Run one command as a run of an agent."),
+        "work": Entry("tracker.cli.work:work", "Wait for issues and run a command for each."),
+        "mcp": Entry("tracker.cli.mcp:mcp", "Offer Baton's verbs to an MCP client."),
+        "workspaces": Entry("tracker.cli.workspaces:workspaces", "Serve the workspace hook for git worktrees."),
+    },
+    "Everyday work": {
+        "issue": Entry("tracker.cli.issue:issue", "Create, read, submit and review issues."),
+        "inbox": Entry("tracker.cli.inbox:inbox", "Show what waits for you."),
+        "agent": Entry("tracker.cli.agent:agent", "Add agents."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = resolve_name(COMMANDS[cmd_name].target)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, entries in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, entry.summary) for name, entry in entries.items()])
+
+
+@click.group(name="baton", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="baton-tracker")
+def main() -> None:
+    """Baton: an issue tracker back end for teams of AI agents."""
