@@ -1,0 +1,84 @@
+"""What every server-side command does first: open the data directory and the database, and load Django."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+
+import django
+import psycopg
+from django.core.management import call_command
+from django.db import OperationalError, connection, connections, transaction
+from django.db.migrations.executor import MigrationExecutor
+
+from tracker.server import env
+from tracker.server.data import DataDirectory, private_file
+from tracker.server.errors import OperatorError, first_line
+from tracker.server.postgres import EmbeddedPostgres
+
+OLDEST_POSTGRESQL = 15
+SCHEMA_LOCK = 0x6261746F6E  # "baton"
+
+
+def select_settings(data: DataDirectory) -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "tracker.settings"
+    os.environ["BATON_DATA_DIR"] = str(data.path)
+
+
+@contextmanager
+def opened(data: DataDirectory) -> Iterator[EmbeddedPostgres | None]:
+    """Loads Django on a database that answers. Yields the embedded server, unless DATABASE_URL names another."""
+    select_settings(data)
+    data.create()
+    django.setup()
+    embedded = None if env.text("DATABASE_URL") else EmbeddedPostgres(data.path)
+    with ExitStack() as stack:
+        if embedded:
+            stack.enter_context(embedded.running())
+        stack.callback(connections.close_all)
+        try:
+            connection.ensure_connection()
+        except OperationalError as error:
+            raise OperatorError(f"Cannot reach the database: {first_line(error)}") from error
+        if (major := connection.connection.info.server_version // 10_000) < OLDEST_POSTGRESQL:
+            raise OperatorError(f"Baton needs PostgreSQL {OLDEST_POSTGRESQL} or later, and the database runs {major}.")
+        yield embedded
+
+
+@contextmanager
+def schema_lock() -> Iterator[None]:
+    """Makes servers that start together take turns. It belongs to a transaction, so it holds behind PgBouncer."""
+    with closing(psycopg.connect(**connection.get_connection_params())) as holder:
+        holder.execute("SELECT pg_advisory_xact_lock(%s)", [SCHEMA_LOCK])
+        yield
+
+
+def migrate() -> None:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        with schema_lock():
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def install(data: DataDirectory) -> None:
+    """On a first start, creates a company and its admin. The login is on disk before they are committed."""
+    from importlib.util import find_spec
+
+    if not (find_spec("reviews.actions") and find_spec("reviews.actions.installation")):
+        return
+    from reviews.actions.installation import ensure_installed  # type: ignore
+
+    with transaction.atomic():
+        if not (admin := ensure_installed()):
+            return
+        login = {
+            "username": admin.username,
+            "password": admin.password,
+            "token": admin.token,
+            "userId": str(admin.user_id),
+            "companyId": str(admin.company_id),
+        }
+        if data.credentials.exists():  # another database's, and perhaps the only copy
+            data.credentials.replace(data.credentials.with_suffix(".previous.json"))
+        with private_file(data.credentials) as draft:
+            draft.write_text(json.dumps(login, indent=2) + "\n")

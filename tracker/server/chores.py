@@ -1,0 +1,71 @@
+"""What the job process does by the clock. Each chore has a thread, so that no job and no other chore delays it."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from asgiref.sync import async_to_sync
+from django.db import connection, transaction
+from procrastinate.contrib.django import app
+from procrastinate.exceptions import UniqueViolation
+from procrastinate.jobs import Status
+
+from tracker.server.errors import first_line
+from tracker.server.handlers import CONNECTION_ERRORS
+
+logger = logging.getLogger(__name__)
+
+HEARTBEAT_SECONDS = 1
+STALLED_SECONDS = 5
+FAILED_JOB_DAYS = 7
+RESCUE_LOCK = 0x6261746F6F
+
+
+def start() -> None:
+    from importlib.util import find_spec
+
+    chores: list[tuple[Callable[[], object], float]] = [(retry_stalled_jobs, 1), (prune_jobs, 3600)]
+    if find_spec("reviews.actions") and find_spec("reviews.actions.sweep"):
+        from reviews.actions.sweep import sweep  # type: ignore
+
+        chores.append((sweep, 1))
+    for chore, seconds in chores:
+        threading.Thread(target=_repeat, args=[chore, seconds], name=chore.__name__, daemon=True).start()
+
+
+def _repeat(chore: Callable[[], object], seconds: float) -> None:
+    while True:
+        try:
+            chore()
+        except CONNECTION_ERRORS as error:
+            logger.warning("%s could not reach the database: %s", chore.__name__, first_line(error))
+        except Exception:
+            logger.exception("%s failed", chore.__name__)
+        time.sleep(seconds)
+
+
+@transaction.atomic
+def retry_stalled_jobs() -> None:
+    """Queues again the jobs of workers that have stopped sending heartbeats."""
+    with connection.cursor() as cursor:
+        # Two rescuers at once could queue a job again after it had been picked up.
+        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [RESCUE_LOCK])
+        if cursor.fetchone() != (True,):
+            return
+    manager = app.job_manager
+    for job in async_to_sync(manager.get_stalled_jobs)(seconds_since_heartbeat=STALLED_SECONDS):
+        logger.warning("Retrying job %s (%s), whose worker is gone", job.id, job.task_name)
+        try:
+            with transaction.atomic():
+                async_to_sync(manager.retry_job)(job)
+        except UniqueViolation:  # its twin, with the same queueing lock, is already waiting
+            async_to_sync(manager.finish_job)(job, Status.ABORTED, delete_job=True)
+
+
+def prune_jobs() -> None:
+    """A job that succeeds is deleted at once. The others are kept for a while, to be looked at."""
+    async_to_sync(app.job_manager.delete_old_jobs)(
+        nb_hours=FAILED_JOB_DAYS * 24, include_failed=True, include_cancelled=True, include_aborted=True
+    )
+    connection.close()

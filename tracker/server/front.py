@@ -1,0 +1,118 @@
+"""The ASGI front: reads a request, runs Django on a thread, and holds long polls as coroutines."""
+
+import asyncio
+import logging
+import signal
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from tracker.server import metrics
+from tracker.server.messages import Reply, Request, Scope
+from tracker.server.waiting import WaitingRoom
+
+Receive = Callable[[], Awaitable[dict[str, Any]]]
+Send = Callable[[dict[str, Any]], Awaitable[None]]
+
+access_log = logging.getLogger("tracker.access")
+
+BODY_LIMIT = 2 * 1024 * 1024
+WEBHOOK_BODY_LIMIT = 25 * 1024 * 1024
+BODY_SECONDS = 60
+CLIENT_GONE = 499  # nginx's status for it; only ever logged
+
+
+class Disconnected(Exception):
+    pass
+
+
+class Front:
+    def __init__(self, handle: Callable[[Request], Reply], room: WaitingRoom, *, threads: int) -> None:
+        self._handle = handle
+        self._room = room
+        self._threads = ThreadPoolExecutor(threads, "request")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._lifespan(receive, send)
+        else:
+            await self._http(scope, receive, send)
+
+    async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        try:
+            reply = await self._read_body(request, receive) or await self._answer(request, receive)
+        except Disconnected:
+            _record(request, Reply(CLIENT_GONE))
+            return
+        headers = [*reply.headers, (b"x-request-id", request.id.encode())]
+        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
+        await send({"type": "http.response.body", "body": reply.body})
+        _record(request, reply)
+
+    async def _answer(self, request: Request, receive: Receive) -> Reply:
+        mark = self._room.mark()
+        reply = await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, request)
+        if reply.wait is None:
+            return reply
+        with metrics.WAITERS.track_inprogress():
+            # With the body read, the only message left to receive is the disconnect.
+            return await self._room.wait(request, reply, mark=mark, disconnected=receive())
+
+    async def _read_body(self, request: Request, receive: Receive) -> Reply | None:
+        """Fills in the request's body, or returns the refusal."""
+        limit = WEBHOOK_BODY_LIMIT if request.path.startswith("/webhooks/") else BODY_LIMIT
+        declared = int(request.variables.get("CONTENT_LENGTH", "0").partition(",")[0])
+        body, more = bytearray(), True
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                while more and max(declared, len(body)) <= limit:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        raise Disconnected
+                    body += message["body"]
+                    more = message["more_body"]
+        except TimeoutError:
+            return Reply.refusal(408, "invalid_request", f"The body did not arrive within {BODY_SECONDS} seconds.")
+        if max(declared, len(body)) > limit:
+            if more and "HTTP_EXPECT" not in request.variables:
+                await _discard_body(receive)
+            return Reply.refusal(413, "too_large", f"Send a body of at most {limit} bytes.", limit=limit)
+        if len(body) < declared:
+            raise Disconnected
+        request.body = bytes(body)
+        return None
+
+    async def _lifespan(self, receive: Receive, send: Send) -> None:
+        await receive()
+        # The server drains requests before it reports a shutdown, so waiters must hear of it from the signal.
+        # The server's own handler still runs: the loop learns of signals through its wake-up descriptor.
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._room.close))
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+        await send({"type": "lifespan.shutdown.complete"})
+
+
+async def _discard_body(receive: Receive) -> None:
+    """Most clients read the reply only after sending everything, and would see a reset instead of the refusal."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(1):
+            while (await asyncio.wait_for(receive(), 0.2)).get("more_body"):
+                pass
+
+
+def _record(request: Request, reply: Reply) -> None:
+    seconds = time.monotonic() - request.arrived
+    metrics.observe_request(request.method, reply.route, reply.status, seconds)
+    fields = {
+        "requestId": request.id,
+        "method": request.method,
+        "path": request.path,
+        "status": reply.status,
+        "ms": round(seconds * 1000, 1),
+    }
+    access_log.info("request", extra={"fields": fields})

@@ -1,0 +1,91 @@
+"""A request and a reply as plain values, so that a request can be handed to a thread, and made again."""
+
+import io
+import re
+import secrets
+import sys
+import time
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import orjson
+
+Scope = dict[str, Any]
+
+REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
+UNPREFIXED = {"HTTP_CONTENT_TYPE": "CONTENT_TYPE", "HTTP_CONTENT_LENGTH": "CONTENT_LENGTH"}
+
+
+class Request:
+    def __init__(self, scope: Scope) -> None:
+        self.arrived = time.monotonic()
+        self.method: str = scope["method"]
+        self.path: str = scope["path"]
+        self.body = b""
+        self.variables = _header_variables(scope["headers"])
+        offered = self.variables.get("HTTP_X_REQUEST_ID", "")
+        self.id = offered if REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
+        self._scope = scope
+
+    def environ(self, *, replay: bool) -> dict[str, Any]:
+        scope = self._scope
+        return {
+            **self.variables,
+            "REQUEST_METHOD": self.method,
+            "SCRIPT_NAME": "",
+            "PATH_INFO": self.path.encode().decode("latin-1"),
+            "QUERY_STRING": scope["query_string"].decode("latin-1"),
+            "CONTENT_LENGTH": str(len(self.body)),
+            "SERVER_NAME": scope["server"][0],
+            "SERVER_PORT": str(scope["server"][1]),
+            "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
+            "REMOTE_ADDR": scope["client"][0],
+            "wsgi.version": (1, 0),
+            "wsgi.url_scheme": scope["scheme"],
+            "wsgi.input": io.BytesIO(self.body),
+            "wsgi.errors": sys.stderr,
+            "wsgi.multithread": True,
+            "wsgi.multiprocess": True,
+            "wsgi.run_once": False,
+            "baton.arrived": self.arrived,
+            "baton.replay": replay,
+        }
+
+
+def _header_variables(headers: list[tuple[bytes, bytes]]) -> dict[str, str]:
+    variables: dict[str, str] = {}
+    for raw_name, raw_value in headers:
+        if b"_" in raw_name:  # X_Forwarded_Proto must not pass for X-Forwarded-Proto
+            continue
+        name = "HTTP_" + raw_name.decode("latin-1").upper().replace("-", "_")
+        name = UNPREFIXED.get(name, name)
+        value = raw_value.decode("latin-1")
+        if name in variables:
+            value = variables[name] + ("; " if name == "HTTP_COOKIE" else ",") + value
+        variables[name] = value
+    return variables
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """A view's `X-Baton-Wait` header: it found nothing, and the caller is willing to wait."""
+
+    seconds: float
+    topics: list[str]
+    retry: float
+    queue: str | None = None
+    drained: bool = False
+
+
+@dataclass(slots=True)
+class Reply:
+    status: int
+    headers: list[tuple[bytes, bytes]] = field(default_factory=list)
+    body: bytes = b""
+    route: str | None = None
+    wait: Wait | None = None
+
+    @classmethod
+    def refusal(cls, status: int, code: str, error: str, **details: object) -> Self:
+        body = orjson.dumps({"error": error, "code": code, "details": details})
+        return cls(status, [(b"content-type", b"application/json"), (b"connection", b"close")], body)

@@ -1,0 +1,172 @@
+"""Long polls. A waiter is a parked request, made again when a notification hints that the answer has changed."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
+from typing import Any, Protocol
+
+from tracker.server.messages import Reply, Request, Wait
+
+EVERYONE = "*"  # the topic of every waiter: what was notified is not known
+URGENT_THREADS = 2
+REMEMBERED_HINTS = 4096
+LINGER_SECONDS = 60
+
+
+class Listen(Protocol):
+    def __call__(self, hint: Callable[[str], None]) -> Coroutine[Any, Any, None]: ...
+
+
+class Waiter:
+    def __init__(self, request: Request, reply: Reply, wait: Wait) -> None:
+        self.request = request
+        self.reply = reply
+        self.topics = [*wait.topics, EVERYONE]
+        self.queue: object = wait.queue or self
+        self.over = asyncio.Event()
+        self.replaying = asyncio.Lock()
+        self.retry: asyncio.TimerHandle | None = None
+
+
+class WaitingRoom:
+    """The waiters of one process. Each costs a coroutine; all share one listener and three threads."""
+
+    def __init__(self, replay: Callable[[Request], Reply], listen: Listen) -> None:
+        self._handle = replay
+        self._listen = listen
+        self._listener: asyncio.Task[None] | None = None
+        self._linger: asyncio.TimerHandle | None = None
+        # Routine replays have a thread of their own, so that a backlog of them never delays a wake-up.
+        self._threads = ThreadPoolExecutor(URGENT_THREADS + 1, "replay")
+        self._urgent, self._routine = asyncio.Semaphore(URGENT_THREADS), asyncio.Semaphore(1)
+        self._waiters: dict[str, dict[Waiter, None]] = {}  # by topic, longest waiting first
+        self._hints: deque[str] = deque(maxlen=REMEMBERED_HINTS)
+        self._hint_count = 0
+        self._due: set[str] = set()
+        self._calling: set[str] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._closed = False
+
+    def mark(self) -> int:
+        """Taken before a request's first attempt, to tell which hints came too late for it."""
+        return self._hint_count
+
+    async def wait(self, request: Request, reply: Reply, *, mark: int, disconnected: Awaitable[object]) -> Reply:
+        """The first reply that is not empty, or the last empty one when time is up."""
+        assert reply.wait is not None
+        waiter = Waiter(request, reply, reply.wait)
+        watch = asyncio.ensure_future(disconnected)
+        watch.add_done_callback(lambda _: waiter.over.set())
+        self._enter(waiter)
+        try:
+            if self._closed:
+                return reply
+            if self._hinted_since(mark, waiter.topics):
+                self._start(self._replay(waiter, self._urgent))
+            self._schedule_retry(waiter, reply.wait)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(request.arrived + reply.wait.seconds - time.monotonic()):
+                    await waiter.over.wait()
+            waiter.over.set()
+            async with waiter.replaying:  # a replay under way may claim an issue, and the caller must hear of it
+                return waiter.reply
+        finally:
+            watch.cancel()
+            self._leave(waiter)
+
+    def hint(self, topic: str) -> None:
+        self._hints.append(topic)
+        self._hint_count += 1
+        if topic in self._waiters:
+            self._due.add(topic)
+            if topic not in self._calling:
+                self._calling.add(topic)
+                self._start(self._call(topic))
+
+    def close(self) -> None:
+        """Sends every waiter its empty reply now, so that a shutdown need not wait for them."""
+        self._closed = True
+        for waiter in self._waiters.get(EVERYONE, ()):
+            waiter.over.set()
+
+    def _hinted_since(self, mark: int, topics: list[str]) -> bool:
+        count = self._hint_count - mark
+        return count > len(self._hints) or any(topic in topics for topic in islice(reversed(self._hints), count))
+
+    async def _call(self, topic: str) -> None:
+        """One round at a time for a topic. Hints that arrive during a round merge into the next."""
+        try:
+            while topic in self._due:
+                self._due.remove(topic)
+                await self._round(topic)
+        finally:
+            self._calling.remove(topic)
+
+    async def _round(self, topic: str) -> None:
+        lane = self._routine if topic == EVERYONE else self._urgent
+        for queue in _queues(self._waiters.get(topic, ())):
+            for waiter in queue:
+                await self._replay(waiter, lane)
+                if waiter.over.is_set() or waiter.reply.wait is None:
+                    continue
+                if waiter.reply.wait.drained and topic != EVERYONE:
+                    return
+                break  # it found nothing, so neither will those behind it
+
+    async def _replay(self, waiter: Waiter, lane: asyncio.Semaphore) -> None:
+        async with lane, waiter.replaying:
+            if waiter.over.is_set():
+                return
+            loop = asyncio.get_running_loop()
+            waiter.reply = await loop.run_in_executor(self._threads, self._handle, waiter.request)
+            if waiter.reply.wait is None:
+                waiter.over.set()
+            else:
+                self._schedule_retry(waiter, waiter.reply.wait)
+
+    def _schedule_retry(self, waiter: Waiter, wait: Wait) -> None:
+        if waiter.retry:
+            waiter.retry.cancel()
+        loop = asyncio.get_running_loop()
+        waiter.retry = loop.call_later(wait.retry, lambda: self._start(self._replay(waiter, self._routine)))
+
+    def _enter(self, waiter: Waiter) -> None:
+        for topic in waiter.topics:
+            self._waiters.setdefault(topic, {})[waiter] = None
+        if self._linger:
+            self._linger.cancel()
+        if self._listener is None:
+            self._listener = asyncio.create_task(self._listen(self.hint))
+
+    def _leave(self, waiter: Waiter) -> None:
+        waiter.over.set()
+        if waiter.retry:
+            waiter.retry.cancel()
+        for topic in set(waiter.topics):
+            del self._waiters[topic][waiter]
+            if not self._waiters[topic]:
+                del self._waiters[topic]
+        if not self._waiters:
+            self._linger = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._stop_listening)
+
+    def _stop_listening(self) -> None:
+        """Every write notifies, which a process with no waiters need not pay for."""
+        if self._listener:
+            self._listener.cancel()
+            self._listener = None
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)  # the loop keeps only a weak reference
+        task.add_done_callback(self._tasks.discard)
+
+
+def _queues(waiters: Iterable[Waiter]) -> Iterable[list[Waiter]]:
+    queues = defaultdict(list)
+    for waiter in waiters:
+        queues[waiter.queue].append(waiter)
+    return queues.values()

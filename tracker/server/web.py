@@ -1,0 +1,77 @@
+"""The web server: granian, with processes forked from an application that is already loaded."""
+
+import errno
+import resource
+import socket
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from django.conf import settings
+from granian import Granian
+from granian.constants import Interfaces
+
+from tracker.server.errors import OperatorError
+from tracker.server.supervisor import STOP_SECONDS, follow_parent
+
+CONNECTIONS_PER_PROCESS = 10_000  # waiters count; callers past this wait to be accepted
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str
+    port: int
+
+    @property
+    def reachable_host(self) -> str:
+        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+
+    @property
+    def url(self) -> str:
+        host = self.reachable_host
+        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+
+    def require_free(self) -> str:
+        """The IP address to bind. granian would share a busy port with its owner, without a word."""
+        try:
+            candidates = socket.getaddrinfo(self.host, self.port, type=socket.SOCK_STREAM)
+            family, *_, target = min(candidates, key=lambda candidate: candidate[0])  # IPv4 first
+            with socket.create_server(target[:2], family=family) as probe:
+                return str(probe.getsockname()[0])
+        except (OSError, UnicodeError) as error:
+            if getattr(error, "errno", None) == errno.EADDRINUSE:
+                raise OperatorError(f"Port {self.port} is in use. Stop its owner, or choose another --port.") from None
+            raise OperatorError(f"Cannot listen on {self.host} port {self.port}: {error}") from None
+
+    def is_listening(self) -> bool:
+        with suppress(OSError), socket.create_connection((self.reachable_host, self.port), timeout=1):
+            return True
+        return False
+
+
+def run(application: Any, *, ip: str, port: int, workers: int) -> None:
+    def load() -> Any:
+        follow_parent()
+        return application
+
+    _allow_many_connections()
+    Granian(
+        "tracker.asgi:application",
+        address=ip,
+        port=port,
+        interface=Interfaces.ASGI,
+        workers=workers,
+        websockets=False,
+        backlog=4096,
+        backpressure=CONNECTIONS_PER_PROCESS,
+        respawn_failed_workers=True,
+        workers_kill_timeout=STOP_SECONDS - 2,
+        log_dictconfig=settings.LOGGING,
+    ).serve(target_loader=load, wrap_loader=False)
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = CONNECTIONS_PER_PROCESS + 200
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

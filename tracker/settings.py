@@ -1,0 +1,181 @@
+"""Django's settings, read from the environment (docs/operating.md). Importing them starts and creates nothing."""
+
+from datetime import timedelta
+from importlib import import_module
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+
+from tracker.server import env
+from tracker.server.data import DataDirectory
+from tracker.server.postgres import EmbeddedPostgres
+
+# Lets annotations such as ModelAdmin[Issue] run.
+django_stubs_ext.monkeypatch()
+
+_data = DataDirectory()
+_here = Path(__file__).parent
+
+# Baton's own
+
+BATON_PUBLIC_URL = env.origin("BATON_PUBLIC_URL", "http://127.0.0.1:3100")
+BATON_ALLOWED_OUTBOUND_HOSTS = env.words("BATON_ALLOWED_OUTBOUND_HOSTS")
+BATON_CLEANUP_GRACE_SECONDS = env.seconds("BATON_CLEANUP_GRACE_SECONDS", 5)
+BATON_DELIVERY_RETENTION_DAYS = env.integer("BATON_DELIVERY_RETENTION_DAYS", 30, minimum=1)
+BATON_RATE_LIMIT = env.integer("BATON_RATE_LIMIT", 1000, minimum=1)
+BATON_WEB_THREADS = env.integer("BATON_WEB_THREADS", 4, minimum=1)
+BATON_JOB_CONCURRENCY = env.integer("BATON_JOB_CONCURRENCY", 8, minimum=1)
+BATON_DELIVERY_CONCURRENCY = env.integer("BATON_DELIVERY_CONCURRENCY", 50, minimum=1)
+
+# Application
+
+DEBUG = False
+ROOT_URLCONF = "tracker.urls"
+USE_I18N = False
+USE_TZ = True
+TIME_ZONE = "UTC"
+
+INSTALLED_APPS = [
+    *(["tracker.apps.DeskConfig"] if (_here / "admin/__init__.py").exists() else []),
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_filters",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "procrastinate.contrib.django",
+    "reviews",
+    "tracker.server",
+]
+
+# The API and the webhooks skip all but the last of these: see tracker.server.handlers.
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
+    "tracker.server.handlers.DatabaseAwayMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    },
+]
+
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # served from the installed packages, with no collectstatic
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # the front caps bodies, by path
+
+if (_here / "api/config.py").exists():
+    REST_FRAMEWORK = import_module("tracker.api.config").REST_FRAMEWORK
+    SPECTACULAR_SETTINGS = import_module("tracker.api.config").SPECTACULAR_SETTINGS
+
+# Database
+
+_connection = env.connection("DATABASE_URL") or EmbeddedPostgres(_data.path).connection
+BATON_DIRECT_DATABASE = env.connection("BATON_DIRECT_DATABASE_URL")
+DATABASES = {
+    "default": {
+        "ENGINE": "tracker.server.backend",
+        "NAME": _connection.pop("dbname"),
+        **{key.upper(): _connection.pop(key, "") for key in ("host", "port", "user", "password")},
+        "OPTIONS": _connection,
+        "CONN_MAX_AGE": None,
+        "DISABLE_SERVER_SIDE_CURSORS": True,  # they outlive a transaction, which PgBouncer does not allow
+    },
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Logins and secrets
+
+# Django refuses to use an empty key, so nothing is ever encrypted with one that is not kept.
+SECRET_KEY, *SECRET_KEY_FALLBACKS = [*(_data.secret_keys() or [""]), *env.words("BATON_SECRET_KEY_FALLBACKS")]
+
+if (_here.parent / "reviews/models/__init__.py").exists():
+    AUTH_USER_MODEL = "reviews.Person"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "/admin/login/"
+LOGIN_REDIRECT_URL = "/admin/"
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=5)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]  # both, or anyone could lock anyone out
+AXES_RESET_ON_SUCCESS = True
+AXES_CLIENT_IP_CALLABLE = "tracker.server.proxy.client_address"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+
+# Behind a TLS proxy. An https address turns all of this on.
+
+_public = urlsplit(BATON_PUBLIC_URL)
+_tls = _public.scheme == "https"
+BATON_PROXY_COUNT = env.integer("BATON_PROXY_COUNT", 1 if _tls else 0)
+ALLOWED_HOSTS = env.words("BATON_ALLOWED_HOSTS") or (
+    [_public.hostname or "", "localhost", "127.0.0.1"] if _tls else ["*"]
+)
+CSRF_TRUSTED_ORIGINS = [BATON_PUBLIC_URL]
+CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = _tls
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _tls else None
+SECURE_SSL_HOST = _public.netloc
+SECURE_HSTS_SECONDS = env.integer("BATON_HSTS_SECONDS", 86_400) if _tls else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _tls
+
+# Mail. Off while there is no host.
+
+_mail_security = env.choice("BATON_EMAIL_SECURITY", "none", "starttls", "tls")
+EMAIL_HOST = env.text("BATON_EMAIL_HOST")
+EMAIL_PORT = env.integer("BATON_EMAIL_PORT", {"none": 25, "starttls": 587, "tls": 465}[_mail_security], minimum=1)
+EMAIL_HOST_USER = env.text("BATON_EMAIL_USER")
+EMAIL_HOST_PASSWORD = env.text("BATON_EMAIL_PASSWORD")
+EMAIL_USE_TLS = _mail_security == "starttls"
+EMAIL_USE_SSL = _mail_security == "tls"
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = env.text("BATON_EMAIL_FROM", "baton@localhost")
+
+# Logs
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "tracker.server.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {
+        "handlers": ["stderr"],
+        "level": env.choice("BATON_LOG_LEVEL", "info", "debug", "warning", "error").upper(),
+    },
+    "loggers": {
+        # The access log already has every refusal.
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        # Below this level these quote job arguments, URLs and typed user names.
+        **{name: {"level": "WARNING"} for name in ("procrastinate", "httpx", "httpcore", "psycopg", "asyncio")},
+        **{name: {"level": "ERROR"} for name in ("axes", "filelock", "markdown_it")},
+        "_granian": {"handlers": [], "propagate": True},
+    },
+}

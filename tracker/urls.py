@@ -1,0 +1,15 @@
+from importlib import import_module
+from pathlib import Path
+
+from django.urls import URLPattern, URLResolver, include, path
+from django.views.generic import RedirectView
+
+urlpatterns: list[URLPattern | URLResolver] = [path("", RedirectView.as_view(url="/admin/"))]
+
+HERE = Path(__file__).parent
+if (HERE / "api/urls.py").exists():
+    urlpatterns.append(path("api/", include("tracker.api.urls")))
+if (HERE / "webhooks/urls.py").exists():
+    urlpatterns.append(path("webhooks/", include("tracker.webhooks.urls")))
+if (HERE / "admin/site.py").exists():
+    urlpatterns.append(path("admin/", import_module("tracker.admin.site").site.urls))
