@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from tracker.server.postgres import EmbeddedPostgres
-
-NOT_DURABLE = ["fsync=off", "synchronous_commit=off", "full_page_writes=off"]
+from tracker.server.postgres import NOT_DURABLE, EmbeddedPostgres
 
 
 def pytest_configure():
@@ -21,9 +19,9 @@ def pytest_configure():
 
 
 @contextmanager
-def scratch_postgres():
+def scratch_postgres(programs=None):
     with tempfile.TemporaryDirectory(prefix="baton-test-") as directory:
-        postgres = EmbeddedPostgres(Path(directory), NOT_DURABLE)
+        postgres = EmbeddedPostgres(Path(directory), programs=programs, settings=NOT_DURABLE)
         with postgres.running():
             yield postgres
 
@@ -39,7 +37,17 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
         yield
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
     for item in items:
         if {"live_server_process", "start_server"} & set(item.fixturenames):
             item.add_marker(pytest.mark.live)
+        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.database)
+
+
+def require_program(path):
+    """Skips the test where a system program is absent, except in CI, which installs them all."""
+    if not Path(path).exists():
+        (pytest.fail if os.environ.get("BATON_REQUIRE_PROGRAMS") else pytest.skip)(f"{path} is not installed")
+    return Path(path)

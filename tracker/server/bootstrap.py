@@ -12,7 +12,7 @@ from django.db import OperationalError, connection, connections, transaction
 from django.db.migrations.executor import MigrationExecutor
 
 from tracker.server import env
-from tracker.server.data import DataDirectory, private_file
+from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError, first_line
 from tracker.server.postgres import EmbeddedPostgres
 
@@ -78,7 +78,4 @@ def install(data: DataDirectory) -> None:
             "userId": str(admin.user_id),
             "companyId": str(admin.company_id),
         }
-        if data.credentials.exists():  # another database's, and perhaps the only copy
-            data.credentials.replace(data.credentials.with_suffix(".previous.json"))
-        with private_file(data.credentials) as draft:
-            draft.write_text(json.dumps(login, indent=2) + "\n")
+        data.write_credentials(json.dumps(login, indent=2) + "\n")

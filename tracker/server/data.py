@@ -43,6 +43,13 @@ class DataDirectory:
         with private_file(self.secret_key) as draft:
             draft.write_text("".join(f"{key}\n" for key in keys))
 
+    def write_credentials(self, text: str) -> None:
+        if self.credentials.exists() and self.credentials.read_text() != text:
+            # They are another database's, and this may be the only copy.
+            self.credentials.replace(self.path / "credentials.previous.json")
+        with private_file(self.credentials) as draft:
+            draft.write_text(text)
+
     @contextmanager
     def exclusively(self) -> Iterator[None]:
         lock = FileLock(self.path / "serve.lock")

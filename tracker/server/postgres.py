@@ -16,6 +16,7 @@ from functools import cached_property
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import psutil
 from filelock import FileLock
@@ -30,6 +31,7 @@ BUNDLED_MAJOR_VERSION = 18
 PORT = "5432"  # only names the socket file; fixed so that PGPORT cannot part the server from its clients
 START_SECONDS = 300  # crash recovery may have much to replay
 STOP_SECONDS = 20
+NOT_DURABLE = ("fsync=off", "synchronous_commit=off", "full_page_writes=off")  # for scratch servers
 
 # Written once, so an operator can edit postgresql.conf afterwards.
 CONFIGURATION = """
@@ -44,7 +46,9 @@ log_min_error_statement = panic  # statements hold users' text
 
 
 class EmbeddedPostgres:
-    def __init__(self, data: Path, settings: Sequence[str] = ()) -> None:
+    def __init__(self, data: Path, *, programs: Path | None = None, settings: Sequence[str] = ()) -> None:
+        chosen = programs or env.text("BATON_POSTGRES_BIN")
+        self._system_programs = Path(chosen).resolve() if chosen else None
         self.data = data
         self.settings = settings
         self.cluster = data / "postgres"
@@ -58,10 +62,13 @@ class EmbeddedPostgres:
         """libpq parameters. Reading them starts and creates nothing."""
         return {"host": str(self.runtime), "port": PORT, "user": "baton", "dbname": "postgres"}
 
-    @cached_property
+    @property
+    def url(self) -> str:
+        return f"postgresql://?{urlencode(self.connection)}"
+
+    @property
     def programs(self) -> Path:
-        chosen = env.text("BATON_POSTGRES_BIN")
-        return Path(chosen).resolve() if chosen else _site_packages() / BUNDLE / "bin"
+        return self._system_programs or _site_packages() / BUNDLE / "bin"
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -134,7 +141,7 @@ class EmbeddedPostgres:
         self._child = self._spawn(programs / "postgres", self.cluster, arguments)
 
     def _major_version(self) -> int:
-        if not env.text("BATON_POSTGRES_BIN"):
+        if not self._system_programs:
             return BUNDLED_MAJOR_VERSION
         try:
             banner = subprocess.check_output([self.programs / "postgres", "--version"], text=True)
@@ -150,7 +157,7 @@ class EmbeddedPostgres:
         except FileExistsError:
             raise OperatorError(f"{self.runtime} belongs to another account. Remove it and start again.") from None
         programs = self.programs
-        if self._account and not env.text("BATON_POSTGRES_BIN"):
+        if self._account and not self._system_programs:
             # Root's packages usually lie under a directory that no other account may enter.
             for part in (BUNDLE, BUNDLED_LIBRARIES):
                 if (source := _site_packages() / part).exists():
@@ -170,7 +177,7 @@ class EmbeddedPostgres:
             arguments += ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         else:
             arguments += ["--locale=C.UTF-8"]
-        if "fsync=off" in self.settings:
+        if self.settings == NOT_DURABLE:
             arguments += ["--no-sync"]
         if self._spawn(programs / "initdb", draft, arguments).wait() != 0:
             raise self._failure("could not create its files")

@@ -1,0 +1,34 @@
+# Every path here is relative, so the checkout may lie in a path with spaces.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run demo test lint requirements
+
+run: .venv/base.installed ## serve; ARGS="--port 8000" passes options
+	@exec $(BIN)/baton serve $(ARGS)
+
+demo: .venv/base.installed
+	@exec $(BIN)/baton demo $(ARGS)
+
+test: .venv/dev.installed
+	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/python manage.py makemigrations --check --dry-run
+
+requirements: ## pin again after a change to pyproject.toml; needs uv
+	uv pip compile --quiet --universal --no-header --python-version 3.11 pyproject.toml -o requirements/base.txt
+	uv pip compile --quiet --universal --no-header --python-version 3.11 pyproject.toml --all-extras -o requirements/dev.txt
+
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing $< into .venv"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $< --editable .
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Baton needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv

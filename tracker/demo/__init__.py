@@ -1,0 +1,1 @@
+"""`baton demo`: a story played over HTTP, and data worth exploring."""
