@@ -1,0 +1,1 @@
+"""What Baton knows of forges, whichever one is speaking. Pure: no database and no network."""

@@ -1,0 +1,36 @@
+"""Which commit a pull request is at, when its pushes arrive late, twice or out of order."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+SHORTEST_ABBREVIATION = 7
+MAX_PUSHES_IN_A_SECOND = 50
+
+
+@dataclass(frozen=True)
+class Head:
+    commit: str = ""
+    pushed_at: datetime | None = None  # by the forge's clock; None until a push is seen
+    moves: tuple[tuple[str, str], ...] = ()  # (before, after) of each push seen with that very time
+
+
+def after_push(head: Head, *, before: str, commit: str, at: datetime) -> Head:
+    """Forges give times to the second, so pushes with one time are ordered by the commit that each replaced."""
+    if head.pushed_at is None or at > head.pushed_at:
+        return Head(commit, at, ((before, commit),))
+    if at < head.pushed_at or (before, commit) in head.moves:
+        return head
+
+    moves = (*head.moves, (before, commit))[-MAX_PUSHES_IN_A_SECOND:]
+    successor = dict(moves)
+    is_unordered = not before or (before, head.commit) in moves  # then arrival is all that there is to go by
+    latest = commit if is_unordered and commit not in successor else head.commit
+    while latest in successor:
+        latest = successor.pop(latest)
+    return Head(latest, at, moves)
+
+
+def same_commit(revision: str, commit: str) -> bool:
+    """People abbreviate commit ids when they set a revision by hand."""
+    revision, commit = revision.lower(), commit.lower()
+    return revision == commit or (len(revision) >= SHORTEST_ABBREVIATION and commit.startswith(revision))

@@ -1,0 +1,1 @@
+"""The door for forges and other systems that send Baton webhooks."""
