@@ -11,6 +11,8 @@ from django.conf import settings
 
 from tracker.server.postgres import NOT_DURABLE, EmbeddedPostgres
 
+POSTGRESQL_15 = "/usr/lib/postgresql/15/bin"  # where Debian puts it
+
 
 def pytest_configure():
     settings.SECRET_KEY = secrets.token_urlsafe(50)

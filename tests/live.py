@@ -119,7 +119,10 @@ class LiveServer:
 
     def child(self, role):
         """The newest `jobs` process, or the `web` process whose children answer requests."""
-        return psutil.Process([entry["child"] for entry in self.log_entries() if entry.get("role") == role][-1])
+        return psutil.Process(self.child_pid(role))
+
+    def child_pid(self, role):
+        return eventually(lambda: [entry["child"] for entry in self.log_entries() if entry.get("role") == role])[-1]
 
     def client(self, token=None):
         """An httpx client whose paths start after /api. It is the instance admin, unless given another token."""

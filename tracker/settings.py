@@ -9,6 +9,7 @@ import django_stubs_ext
 
 from tracker.server import env
 from tracker.server.data import DataDirectory
+from tracker.server.database_url import connection_from
 from tracker.server.postgres import EmbeddedPostgres
 
 # Lets annotations such as ModelAdmin[Issue] run.
@@ -94,8 +95,8 @@ if (_here / "api/config.py").exists():
 
 # Database
 
-_connection = env.connection("DATABASE_URL") or EmbeddedPostgres(_data.path).connection
-BATON_DIRECT_DATABASE = env.connection("BATON_DIRECT_DATABASE_URL")
+_connection = connection_from("DATABASE_URL") or EmbeddedPostgres(_data.path).connection
+BATON_DIRECT_DATABASE = connection_from("BATON_DIRECT_DATABASE_URL")
 DATABASES = {
     "default": {
         "ENGINE": "tracker.server.backend",

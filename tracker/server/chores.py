@@ -68,4 +68,3 @@ def prune_jobs() -> None:
     async_to_sync(app.job_manager.delete_old_jobs)(
         nb_hours=FAILED_JOB_DAYS * 24, include_failed=True, include_cancelled=True, include_aborted=True
     )
-    connection.close()

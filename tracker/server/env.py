@@ -2,23 +2,9 @@
 
 import math
 import os
-from typing import Any
 from urllib.parse import urlsplit
 
-import psycopg
-from psycopg.conninfo import conninfo_to_dict
-
 from tracker.server.errors import OperatorError
-
-# Without these, a connection to a machine that has vanished hangs for hours. A URL's own parameters win.
-CONNECTION_DEFAULTS = {
-    "application_name": "baton",
-    "connect_timeout": 5,
-    "keepalives_idle": 10,
-    "keepalives_interval": 2,
-    "keepalives_count": 3,
-    "tcp_user_timeout": 15_000,
-}
 
 
 def text(name: str, default: str = "") -> str:
@@ -62,16 +48,3 @@ def origin(name: str, default: str) -> str:
     except ValueError:
         pass
     raise OperatorError(f"{name} must look like https://baton.example.com, with no path, not {value!r}.")
-
-
-def connection(name: str) -> dict[str, Any] | None:
-    """libpq parameters. libpq does the parsing, so that URLs with several hosts work."""
-    if not text(name):
-        return None
-    try:
-        parameters = conninfo_to_dict(text(name))
-    except psycopg.ProgrammingError:
-        parameters = {}  # libpq's message quotes the URL, password included
-    if "dbname" not in parameters:
-        raise OperatorError(f"{name} must look like postgresql://user:password@host:5432/database.")
-    return {**CONNECTION_DEFAULTS, **parameters}

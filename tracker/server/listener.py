@@ -38,10 +38,11 @@ async def is_pooled(connection: psycopg.AsyncConnection[Any]) -> bool:
 
 async def listen(hint: Callable[[str], None]) -> None:
     """Runs until cancelled."""
+    parameters: dict[str, Any] = {**direct_connection(), "application_name": "baton-listener"}
     complaint = None
     while True:
         try:
-            async with await psycopg.AsyncConnection.connect(**direct_connection(), autocommit=True) as connection:
+            async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as connection:
                 await _subscribe(connection)
                 complaint = None
                 hint(EVERYONE)  # whatever was notified before now was missed
