@@ -1,4 +1,7 @@
-"""The data directory: the secret key, the first login and, by default, the database."""
+"""The data directory: the secret key, the first login and, by default, the database.
+
+Client commands import this for `credentials.json` and must start fast, so filelock is imported where it is used.
+"""
 
 import os
 import secrets
@@ -7,7 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from platformdirs import user_data_path
 
 from tracker.server import env
@@ -25,6 +27,8 @@ class DataDirectory:
         self.metrics = self.path / "metrics"
 
     def create(self) -> None:
+        from filelock import FileLock
+
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             with FileLock(self.path / "secret-key.lock"):
@@ -52,6 +56,8 @@ class DataDirectory:
 
     @contextmanager
     def exclusively(self) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
         lock = FileLock(self.path / "serve.lock")
         try:
             lock.acquire(timeout=1)  # the children of a killed server take a moment to follow it
