@@ -18,7 +18,8 @@ class Doubt(Enum):
 
 _CONDITION = (
     r"(?:if|iff|once|unless|until|till|pending|provided|providing|assuming|conditional(?:ly)?|contingent|modulo"
-    r"|(?:as|so) long as|as soon as|subject to|on (?:the )?condition|depend(?:s|ing) on|only (?:when|after|with))\b"
+    r"|(?:as|so) long as|as soon as|subject to|on (?:the )?condition|depend(?:s|ing) on|only (?:when|after|with)"
+    r"|in case)\b"
 )
 _TIME = r"(?:when|whenever|after|upon)\b"
 _WITHDRAWN = r"(?:cancel(?:l?ed)?|revoked?|retract(?:ed)?|withdrawn?|rescind(?:ed)?|undo|removed?|never ?mind)\b"
@@ -31,22 +32,24 @@ _PROBLEM = (
 # Everyday phrases that use the words of a negation or a condition and are neither.
 _HARMLESS = re.compile(
     rf"\b(?:no[ -](?:\w+ ){{0,2}}{_PROBLEM}(?: requested| required| needed)?"
-    r"|(?:non|not|no|nothing|none)[ -]?(?:a |are |is )?block(?:ing|ers?)|not bad|no need|no longer"
+    r"|(?:non|not|no|nothing|none)[ -]?(?:a |are |is )?block(?:ing|ers?)|not bad|no (?:need|longer|more|doubt)"
+    r"|with no conditions?|(?:not a single|without) \w+|(?:the|an?) (?:if|pending)(?= \w)"
     r"|(?:if|when) you (?:like|want|wish|prefer|have time|get a chance)|even (?:if|when|after)"
     r"|(?:let me know|ping me|tell me|shout) (?:if|when|once)|once (?:again|more)|at once|after all(?=$|[^\w\s])"
     r"|after (?:a |my )?(?:careful |thorough |second |full )?(?:re-?)?(?:reading|reviewing|checking|look|review)"
     r"(?! by| from))\b"
 )
 _APPROVAL_NEGATED = re.compile(
-    rf"^\W*+(?:{_WITHDRAWN}|(?:no|not|nope|never|false|nah|later|tomorrow|maybe|wait|hold)\b)"
+    r"^\W*+(?:cancel|no|not|nope|never|false|nah|later|tomorrow|maybe|wait (?:for|a)|hold|nothing$|(?<=-)1$)\b"
     rf"|{_CLAUSE_START}(?:rejected|denied|declined|blocked|blocking|on hold|hold off"
     rf"|(?:{_WITHDRAWN}|no|not|reject|deny|wait)(?: that| this| it)?(?=$| ?[^\w\s]))"
     r"|(?:\bnot|n't|\bcannot|\bdont|\bnever) (?:\w+ ){0,2}(?:approv|merg|ship|ready|lgtm|sign)"
-    r"|\bnot (?:yet|really|now)\b|\bjust kidding\b|\bjk\b|[❌🚫⛔👎]"
+    r"|\bbut (?:not|wait)\b|\bnot (?:yet|really|now)\b|\bjust kidding\b|\bjk\b|[❌🚫⛔👎]"
 )
 _APPROVAL_CONDITIONAL = re.compile(
     rf"\b{_CONDITION}|^[^.!]*?\b{_TIME}|[.!] {_TIME}|\b(?:merge|ship|land)(?: it| this)? {_TIME}"
     r"|\bbefore (?:you |we |it is )?(?:merg|land|ship|releas|deploy)|\b(?:but|please|just)\b.{0,200}\bfirst\b"
+    r"|^\W*+(?:only|should)\b|\bbut (?:\w+ ){0,2}(?:must|needs?)\b"
     r"|\bwith (?:\w+ )?conditions?\b|\bexcept\b|\b(?:awaiting|waiting (?:for|on)|tentative(?:ly)?|provisional(?:ly)?)\b"
 )
 _APPROVAL_AND_CHANGES = re.compile(
@@ -55,9 +58,9 @@ _APPROVAL_AND_CHANGES = re.compile(
 )
 _APPROVAL_TALKED_ABOUT = re.compile(
     r"^ (?:is|isn't|was|wasn't|does|doesn't|did|didn't|will|won't|would|means|command|to (?:approve|sign|accept|pass)"
-    r"|should (?:be|only|not))\b|^ ?(?:or|vs)\b"
+    r"|can(?:'t|not)? be|should (?:be|only|not))\b|^ ?(?:or|vs)\b"
 )
-_QUESTION = re.compile(r"^[^.!,;?\uff1f]*+[?\uff1f]|, (?:right|ok|okay|yes|maybe|i guess)\?")
+_QUESTION = re.compile(r"^[^.!,;?\uff1f]*+[?\uff1f]|, (?:right|ok|okay|yes|maybe|i guess|i think)\?")
 
 _CHANGES_DOUBTS = (
     (Doubt.QUESTION, re.compile(r"^\W*?[?\uff1f]")),
@@ -75,7 +78,8 @@ _APPROVAL_DOUBTS = (
 )
 _CONDITION_GOES_ON = re.compile(
     rf"\W{{0,3}}(?:(?:but )?(?:{_CONDITION}|{_TIME})"
-    r"|(?i:(?:but )?only (?:if|once|when|after)|provided|assuming|as long as|subject to|on condition)\b)"
+    r"|(?i:(?:but )?only (?:if|once|when|after)|provided|assuming|as long as|subject to|on condition)\b"
+    r"|(?:If|Once|When|After|Unless|Pending) [^,:]{1,40}$|(?i:cancel)\W*$)"
 )
 
 
@@ -87,6 +91,11 @@ def doubt_about_approval(words: str) -> Doubt | None:
 
 def doubt_about_changes(words: str) -> Doubt | None:
     return next((doubt for doubt, pattern in _CHANGES_DOUBTS if pattern.search(words)), None)
+
+
+def negated_from_above(previous_line: str) -> bool:
+    """Whether the line above, in lower case, is a sentence that was wrapped just before the command."""
+    return previous_line.endswith((" do not", " will not", " cannot", "n't", " never"))
 
 
 def continues_with_condition(next_line: str) -> bool:

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from reviews.markup import Block, Piece, Place, TooComplexError, normalise, read_blocks
-from reviews.qualifiers import Doubt, continues_with_condition, doubt_about_approval, doubt_about_changes
+from reviews.qualifiers import (
+    Doubt,
+    continues_with_condition,
+    doubt_about_approval,
+    doubt_about_changes,
+    negated_from_above,
+)
 
 Outcome = Literal["approved", "changes_requested"]
 
@@ -66,7 +72,7 @@ _INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _DROP_INVISIBLE = re.compile(f"[{_INVISIBLE}]")
 _NOT_OWN_WORDS = "\ufffc"  # stands before text that cannot be a verdict but can still negate one
 
-_WORD_END = r"(?![\w/'\u2019=]|[-.:]\w)"
+_WORD_END = rf"(?![\w/'=\u0300-\u036f]|(?:[-.:]|[{_INVISIBLE}]++)\w)"
 _COMMAND = re.compile(rf"/(?:(?:baton )?(?P<approved>approve|lgtm)|(?:baton )?request-changes){_WORD_END}")
 _OBJECTION = re.compile(r"/(?:baton )?(?:hold(?! cancel)|reject|request.?changes?|unapprove|remove-(?:approve|lgtm))\b")
 _HEADING = re.compile(r"review ?:(.*)")
@@ -157,6 +163,8 @@ def _read_line(block: Block, above: str, line: str, below: str) -> _Statement | 
     if block.hash_heading:
         return None
     if command := _COMMAND.match(line):
+        if negated_from_above(f" {above}"):
+            return _Statement(_DOUBTS[Doubt.NEGATED], _EITHER)
         if command["approved"] and continues_with_condition(below):
             return _Statement(_DOUBTS[Doubt.CONDITIONAL], _EITHER)
         return _qualified(command)
