@@ -1,0 +1,133 @@
+"""Taking an issue's lock, and giving it up."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import F, Func, Value
+
+from reviews import attempts, authority, liveness, ownership
+from reviews.actors import Actor
+from reviews.attempts import RetryLimit
+from reviews.models import CLOSED, Issue, Run, Status
+from reviews.queries import work
+from reviews.queries.issues import Snapshot
+from reviews.refusals import Code, Refusal
+from reviews.transaction import admit, begin, finish, for_update, writing
+from reviews.writes import IssueWrite
+
+
+def checkout(
+    actor: Actor, seen: Issue, *, agent_id: UUID | None = None, expected_statuses: Collection[str] = Status.values
+) -> Snapshot:
+    with writing(actor, seen) as write:
+        _require_run(actor)
+        if agent_id not in (None, actor.agent_id):
+            raise Refusal(Code.FORBIDDEN, "A run checks out for its own agent only. Send its id as agentId.")
+        status = write.issue.status
+        if not write.holds_lock and status not in expected_statuses:
+            if write.holder:
+                raise ownership.locked_out(write)
+            raise Refusal(
+                Code.STATUS_MISMATCH, f"The issue is {status}, which is not among expectedStatuses.", status=status
+            )
+        ownership.claim(write)
+    return write.snapshot()
+
+
+def claim_next(actor: Actor, limit: RetryLimit | None = None) -> Snapshot | None:
+    """Lock the agent's best piece of work, if it has any. Asking renews the run's lease either way."""
+    run_id, agent_id = _require_run(actor)
+    (company_id,) = actor.company_ids
+    tried: set[UUID] = set()
+    while ids := work.candidates(company_id, agent_id, excluding=tried):
+        try:
+            with transaction.atomic():
+                issue = _lock_best(ids)
+                tried.add(issue.id)
+                write = begin(actor, issue, issue)
+                admit(write, [issue])
+                _claim_offered(write, agent_id, limit)
+                finish(write)
+            return write.snapshot()
+        except Refusal as refusal:
+            if refusal.code == Code.RUN_NOT_LIVE:
+                raise
+    with transaction.atomic():
+        liveness.renew_lease(*liveness.lock_run(run_id))
+    return None
+
+
+def _lock_best(ids: list[UUID]) -> Issue:
+    """Pass over issues that others are claiming. If all are busy, wait: the write in the way may be only a comment."""
+    in_order = Func(Value(ids), F("id"), function="array_position")
+    return for_update(skip_locked=True).filter(id__in=ids).order_by(in_order).first() or for_update().get(id=ids[0])
+
+
+def _claim_offered(write: IssueWrite, agent_id: UUID, limit: RetryLimit | None) -> None:
+    """The issue was chosen before it was locked, so it may have moved on."""
+    issue = write.issue
+    if issue.status == Status.IN_REVIEW:
+        on_offer = issue.pinned_agent_id == agent_id
+    else:
+        on_offer = issue.status in attempts.CLAIMABLE and agent_id not in issue.needed_reviewer_ids
+    if not on_offer or issue.retry_at or write.holds_lock:
+        raise ownership.locked_out(write)
+    ownership.claim(write)
+    if limit:
+        attempts.count(issue, limit)
+
+
+def _require_run(actor: Actor) -> tuple[UUID, UUID]:
+    if not actor.run_id or not actor.agent_id:
+        raise Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
+    return actor.run_id, actor.agent_id
+
+
+def release(actor: Actor, seen: Issue) -> Snapshot:
+    """Work goes back to `todo`, unassigned. A review loses its lock and nothing else."""
+    with writing(actor, seen) as write:
+        issue = write.issue
+        if issue.status == Status.IN_REVIEW:
+            _require_own_review(write)
+        elif issue.status == Status.IN_PROGRESS:
+            ownership.assert_checkout_owner(write)
+        elif issue.assignee or issue.status in CLOSED:
+            authority.require_editor(write)
+        holder = write.holder
+        ownership.free(write)
+        if issue.status not in (Status.IN_REVIEW, *CLOSED):
+            issue.assignee = None
+            issue.status = Status.TODO if issue.status == Status.IN_PROGRESS else issue.status
+        if holder or write.changed("status", "assignee_agent_id", "assignee_user_id"):
+            write.record("issue.released", runId=holder and holder.id, status=issue.status)
+    return write.snapshot()
+
+
+def _require_own_review(write: IssueWrite) -> None:
+    if not write.actor.agent_id:
+        return
+    ownership.assert_pending_review_run_ownership(write)
+    if write.holder and not write.holds_lock:
+        raise ownership.locked_out(write)
+    if write.actor.principal not in (write.issue.assignee, write.issue.pinned):
+        raise Refusal(Code.FORBIDDEN, "This review is not yours to release.")
+
+
+@dataclass(frozen=True)
+class ForcedRelease:
+    snapshot: Snapshot
+    previous_holder: Run | None
+
+
+def force_release(actor: Actor, seen: Issue, *, expected_epoch: int | None = None) -> ForcedRelease:
+    """Free the lock, whoever holds it. With `expected_epoch`, only if nobody has taken it since."""
+    with writing(actor, seen) as write:
+        authority.require_person(actor, seen.company_id, "force a release")
+        if holder := write.holder:
+            if expected_epoch not in (None, write.lock.epoch):
+                raise ownership.locked_out(write)
+            ownership.free(write)
+            write.record("issue.force_released", runId=holder.id, agentId=holder.agent_id)
+    return ForcedRelease(write.snapshot(), holder)

@@ -1,0 +1,141 @@
+"""Companies, their settings and their members."""
+
+import itertools
+import re
+from typing import TypedDict, Unpack
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import transaction
+from django.utils.text import slugify
+
+from reviews import authority, db, events, outbound, staging
+from reviews.actors import Actor
+from reviews.models import Company, IssueCounter, Membership, Person, Role
+from reviews.policies import Policy
+from reviews.refusals import Code, Refusal
+
+PREFIX = re.compile(r"[A-Z][A-Z0-9]{0,9}")
+
+
+class CompanyFields(TypedDict, total=False):
+    name: str
+    default_policy: Policy
+    workspace_hook_url: str
+
+
+@transaction.atomic
+def create_company(actor: Actor, *, name: str, issue_prefix: str | None = None) -> Company:
+    """Its creator becomes its admin."""
+    admin_id = authority.require_instance_admin(actor, "create a company")
+    db.lock_names("companies")
+    company = Company.objects.create(name=name, issue_prefix=_free_prefix(name, issue_prefix))
+    IssueCounter.objects.create(company=company)
+    Membership.objects.create(company=company, user_id=admin_id, role=Role.ADMIN)
+    events.record(actor, "company.created", company, name=name)
+    return company
+
+
+def _free_prefix(name: str, wanted: str | None) -> str:
+    """An identifier names one issue in the whole installation, so no two companies share a prefix."""
+    stem = wanted.upper() if wanted else re.sub("[^a-z]", "", slugify(name))[:3].upper() or "ISS"
+    if not PREFIX.fullmatch(stem):
+        raise _invalid("issuePrefix", "An issue prefix is a letter and then up to nine letters or digits.")
+    taken = set(Company.objects.filter(issue_prefix__startswith=stem).values_list("issue_prefix", flat=True))
+    if wanted and stem in taken:
+        raise _invalid("issuePrefix", f"The issue prefix {stem} is taken. Choose another.")
+    numbered = (f"{stem}{n}" for n in itertools.count(2))
+    return next(prefix for prefix in itertools.chain([stem], numbered) if prefix not in taken)
+
+
+@transaction.atomic
+def update_company(actor: Actor, company: Company, **fields: Unpack[CompanyFields]) -> tuple[Company, str | None]:
+    """Returns the company and, if the workspace hook has a new address, the new secret that signs its calls."""
+    authority.require_admin(actor, company.id, "change its settings")
+    company = Company.objects.select_for_update(no_key=True).get(id=company.id)
+    company.name = fields.get("name", company.name)
+    if "default_policy" in fields:
+        _set_default_policy(company, fields["default_policy"])
+    url, secret = fields.get("workspace_hook_url", company.workspace_hook_url), None
+    if url != company.workspace_hook_url:
+        if url:
+            try:
+                outbound.check_url(url)
+            except ValueError as error:
+                raise _invalid("workspaceHookUrl", str(error)) from None
+            secret = outbound.new_signing_secret()
+        company.workspace_hook_url, company.workspace_hook_secret = url, secret or ""
+    company.save()
+    events.record(
+        actor,
+        "company.updated",
+        company,
+        name=company.name,
+        defaultExecutionPolicy=company.default_policy,
+        hasWorkspaceHook=bool(url),
+    )
+    return company, secret
+
+
+def _set_default_policy(company: Company, policy: Policy) -> None:
+    if company.default_policy and Policy.from_json(company.default_policy) == policy:
+        return
+    staging.check_policy(company.id, policy)
+    named = Policy(tuple(stage.with_ids() for stage in policy.stages), policy.max_review_rounds, policy.mode)
+    company.default_policy = named.as_json() if policy.stages else None
+
+
+@transaction.atomic
+def add_member(
+    actor: Actor, company: Company, *, username: str, role: str, email: str = "", password: str | None = None
+) -> Membership:
+    """Add a person, creating their login if the name is new. An existing login keeps its email and password."""
+    authority.require_instance_admin(actor, "add a member")
+    db.lock_names("people")
+    person = Person.objects.filter(username=Person.normalize_username(username)).first()
+    if person is None:
+        person = Person(username=username, email=email)
+        person.set_password(password)
+        try:
+            person.full_clean()
+            if password:
+                validate_password(password, person)
+        except ValidationError as error:
+            raise Refusal(Code.INVALID_REQUEST, " ".join(error.messages)) from None
+        person.save()
+    member, created = Membership.objects.get_or_create(company=company, user=person, defaults={"role": role})
+    if not created:
+        raise _invalid("username", f"{username} is already in this company, as {member.role}.")
+    events.record(actor, "member.added", company, userId=person.id, role=role)
+    return member
+
+
+@transaction.atomic
+def set_member_role(actor: Actor, member: Membership, role: str) -> Membership:
+    _require_another_admin(actor, member, stays_admin=role == Role.ADMIN)
+    member.role = role
+    Membership.objects.filter(id=member.id).update(role=role)
+    events.record(actor, "member.role_changed", member.company, userId=member.user_id, role=role)
+    return member
+
+
+@transaction.atomic
+def remove_member(actor: Actor, member: Membership) -> None:
+    """The sweep then passes the person over in the stages that are pinned to them."""
+    _require_another_admin(actor, member, stays_admin=False)
+    Membership.objects.filter(id=member.id).delete()
+    events.record(actor, "member.removed", member.company, userId=member.user_id)
+
+
+def _require_another_admin(actor: Actor, member: Membership, stays_admin: bool) -> None:
+    """A stage that nobody can decide must always have someone to go to."""
+    if not actor.is_instance_admin:
+        authority.require_admin(actor, member.company_id, "change its members")
+    db.lock_names(f"members:{member.company_id}")
+    others = Membership.objects.filter(company_id=member.company_id, role=Role.ADMIN).exclude(id=member.id)
+    if not stays_admin and not others.exists():
+        raise _invalid("role", "A company needs an admin. Make someone else one first.")
+
+
+def _invalid(field: str, message: str) -> Refusal:
+    return Refusal(Code.INVALID_REQUEST, message, field=field)

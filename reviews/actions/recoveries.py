@@ -1,0 +1,47 @@
+"""Confirming that a lost run's process is gone."""
+
+from uuid import UUID
+
+from django.db import transaction
+
+from reviews import authority, events, liveness, recoveries
+from reviews.actors import Actor
+from reviews.models import ProcessState, Recovery, Run
+from reviews.refusals import Code, Refusal
+
+
+@transaction.atomic
+def confirm_recovery(actor: Actor, recovery: Recovery) -> Recovery:
+    """The run had one process, so this resolves its recoveries on other issues too."""
+    authority.require_writer(actor, recovery.company_id)
+    by_lost_run = actor.run_id == recovery.run_id
+    if not (by_lost_run or actor.principal == recovery.owner or actor.is_admin_of(recovery.company_id)):
+        raise Refusal(Code.FORBIDDEN, "Only the recovery's owner, an admin or the lost run itself may confirm it.")
+    _confirm_gone(actor, recovery.run_id)
+    recovery.refresh_from_db()
+    return recovery
+
+
+@transaction.atomic
+def confirm_run_gone(actor: Actor, run: Run) -> Run:
+    """For a run that was lost while it held no issue, and so has no recovery."""
+    if actor.run_id != run.id:
+        authority.require_admin(actor, run.company_id, "confirm that a process is gone")
+    return _confirm_gone(actor, run.id)
+
+
+def _confirm_gone(actor: Actor, run_id: UUID) -> Run:
+    runs, now = liveness.lock_runs([run_id, actor.run_id])
+    run = runs[run_id]
+    if actor.run_id and actor.run_id != run_id:
+        liveness.renew_lease(runs[actor.run_id], now)
+    if run.is_live(now):
+        raise Refusal(Code.STATUS_MISMATCH, "The run is still live. Cancel it first.", status=run.status)
+    happened = liveness.mark_lapse(run, now)
+    if run.process_state == ProcessState.UNCERTAIN:
+        run.process_state = ProcessState.CONFIRMED_GONE
+        run.save(update_fields=["process_state"])
+        happened.append(events.event(actor, "run.confirmed_gone", run))
+    events.publish(happened)
+    recoveries.resolve_for_run(actor, run, "confirmed", now)
+    return run

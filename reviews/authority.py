@@ -1,0 +1,124 @@
+"""Who may write or decide, and on what grounds. Locks play no part here."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q
+
+from reviews.actors import Actor
+from reviews.models import CLOSED, Grounds, Mention, Recovery, Role, Status
+from reviews.principals import Principal
+from reviews.queries.people import managers_of
+from reviews.refusals import Code, Refusal, not_found
+from reviews.writes import IssueWrite
+
+
+def require_writer(actor: Actor, company_id: UUID) -> None:
+    if actor.principal is None:
+        return
+    if company_id not in actor.roles:
+        raise not_found("company")
+    if actor.roles[company_id] == Role.VIEWER:
+        raise Refusal(Code.FORBIDDEN, "A viewer changes nothing. Ask an admin for the member role.")
+
+
+def require_person(actor: Actor, company_id: UUID, to: str) -> None:
+    require_writer(actor, company_id)
+    if not actor.user_id:
+        raise Refusal(Code.FORBIDDEN, f"Only a person may {to}.")
+
+
+def require_admin(actor: Actor, company_id: UUID, to: str) -> None:
+    require_writer(actor, company_id)
+    if not actor.is_admin_of(company_id):
+        raise Refusal(Code.FORBIDDEN, f"Only an admin of the company may {to}.")
+
+
+def require_instance_admin(actor: Actor, to: str) -> UUID:
+    if not (actor.is_instance_admin and actor.user_id):
+        raise Refusal(Code.FORBIDDEN, f"Only an instance admin may {to}.")
+    return actor.user_id
+
+
+def require_self(actor: Actor, user_id: UUID | None) -> None:
+    if actor.user_id != user_id and not actor.is_instance_admin:
+        raise Refusal(Code.FORBIDDEN, "A person's keys are for them, or an instance admin, to manage.")
+
+
+def require_own_run(actor: Actor, run_id: UUID) -> None:
+    if actor.run_id != run_id:
+        raise Refusal(Code.FORBIDDEN, "Only a run's own token may report on it.")
+
+
+def require_editor(write: IssueWrite) -> None:
+    """Outside review. In progress, it is the lock that says which agent may edit."""
+    issue, me = write.issue, write.actor.principal
+    if me is None or me.type == "user" or issue.status == Status.IN_PROGRESS:
+        return
+    if issue.status in CLOSED:
+        raise Refusal(Code.FORBIDDEN, f"The issue is {issue.status}. Only a person can reopen it.")
+    if me not in (issue.assignee, issue.creator) and not _manages(me, issue.assignee_agent_id):
+        raise Refusal(Code.FORBIDDEN, "Only the assignee, its managers or the creator may edit this issue.")
+
+
+@dataclass(frozen=True)
+class Standing:
+    grounds: Grounds
+    # The id of whoever's seat a decision fills. An override fills none.
+    seat: UUID | None
+
+
+OVERRIDE = Standing(Grounds.OVERRIDE, seat=None)
+
+
+def standing_to_decide(write: IssueWrite, decider: Principal | None) -> Standing:
+    """The first grounds on which `decider` may decide the pending stage."""
+    issue, stage = write.issue, write.stage
+    if decider and decider.id in issue.author_ids:
+        raise Refusal(Code.SELF_REVIEW, "Nobody votes on their own work. Leave this stage to its reviewers.")
+    if decider and (decider.type == "user" or not issue.escalated):
+        if decider in stage.principals or decider == issue.pinned:
+            return Standing(Grounds.PARTICIPANT, decider.id)
+        if issue.pinned_agent_id and stage.stand_ins and (grounds := _grounds_to_stand_in(write, decider)):
+            return Standing(grounds, issue.pinned_agent_id)
+    raise Refusal(
+        Code.NOT_A_DECIDER,
+        "This stage has gone to a person, and waits for them."
+        if issue.escalated
+        else "You are neither a participant of this stage nor a stand-in for its current one.",
+        currentParticipant=issue.pinned and issue.pinned.as_json(),
+    )
+
+
+def may_decide(write: IssueWrite, decider: Principal | None) -> bool:
+    if write.issue.status != Status.IN_REVIEW:
+        return False
+    try:
+        standing_to_decide(write, decider)
+    except Refusal:
+        return False
+    return not any(vote.actor == decider or (decider and vote.seat == decider.id) for vote in write.votes)
+
+
+def agent_may_decide(write: IssueWrite, agent_id: UUID) -> bool:
+    return may_decide(write, Principal.agent(agent_id))
+
+
+def _grounds_to_stand_in(write: IssueWrite, decider: Principal) -> Grounds | None:
+    issue = write.issue
+    if decider.type == "agent":
+        by_pinned = Q(comment__author_agent_id=issue.pinned_agent_id)
+        by_person = Q(comment__author_user__isnull=False) & ~Q(comment__author_user_id__in=issue.author_ids)
+        named = Mention.objects.filter(by_pinned | by_person, opening=issue.opening_id, agent=decider.id, linked=True)
+        if named.exists():
+            return Grounds.MENTION
+        if _manages(decider, issue.pinned_agent_id):
+            return Grounds.MANAGER
+    lost_here = Recovery.objects.filter(issue=issue, opening=issue.opening_id, status=Recovery.Status.OPEN)
+    if lost_here.filter(decider.is_in("owner")).exists():
+        return Grounds.RECOVERY_OWNER
+    return Grounds.HUMAN if decider.type == "user" else None
+
+
+def _manages(manager: Principal, agent_id: UUID | None) -> bool:
+    return agent_id is not None and any(above.id == manager.id for above in managers_of(agent_id))

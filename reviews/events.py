@@ -1,0 +1,106 @@
+"""Writing the event log, and telling waiters to look again."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import connection, transaction
+from django.dispatch import Signal
+from typing_extensions import TypedDict
+
+from reviews.actors import Actor
+from reviews.models import Agent, Company, Event, Issue, Run
+from reviews.principals import columns
+
+CHANNEL = "baton"
+# A NOTIFY payload must stay under 8000 bytes.
+TOPICS_PER_NOTIFICATION = 150
+
+# Sent inside the transaction, with `events`: saved, and all of one company. Receivers queue jobs and do nothing slow.
+published = Signal()
+
+
+def feed_topic(company_id: UUID) -> str:
+    return f"events:{company_id}"
+
+
+def work_topic(company_id: UUID, agent_id: UUID | None) -> str:
+    """The topic for one agent's work, or for work that is unassigned."""
+    return f"work:{agent_id}" if agent_id else f"pool:{company_id}"
+
+
+def event(actor: Actor, action: str, subject: Issue | Run | Agent | Company, **details: Any) -> Event:
+    """An unsaved event. Details are named as the API shows them."""
+    return Event(
+        company_id=subject.id if isinstance(subject, Company) else subject.company_id,
+        action=action,
+        entity_type=type(subject).__name__.lower(),
+        entity_id=subject.id,
+        issue=subject if isinstance(subject, Issue) else None,
+        **columns("actor", actor.principal),
+        run_id=actor.run_id,
+        details=details,
+    )
+
+
+def publish(events: Sequence[Event], topics: Iterable[str] = ()) -> None:
+    """Write events of one company in the caller's transaction."""
+    if events:
+        Event.objects.bulk_create(events)
+        published.send(sender=Event, events=events)
+        topics = [*topics, feed_topic(events[0].company_id)]
+    hint(topics)
+
+
+def record(actor: Actor, action: str, subject: Issue | Run | Agent | Company, **details: Any) -> None:
+    publish([event(actor, action, subject, **details)])
+
+
+def hint(topics: Iterable[str]) -> None:
+    """Wake those who wait on these topics, once the transaction has committed.
+
+    A NOTIFY inside it would make every commit in the cluster queue on one lock. Waiters also look again on a timer, so
+    a hint that is lost costs only time.
+    """
+    unique = sorted(set(topics))
+
+    def notify() -> None:
+        with connection.cursor() as cursor:
+            for start in range(0, len(unique), TOPICS_PER_NOTIFICATION):
+                payload = " ".join(unique[start : start + TOPICS_PER_NOTIFICATION])
+                cursor.execute("SELECT pg_notify(%s, %s)", [CHANNEL, payload])
+
+    if unique:
+        transaction.on_commit(notify, robust=True)
+
+
+class EventShape(TypedDict):
+    id: UUID
+    companyId: UUID
+    action: str
+    entityType: str
+    entityId: UUID
+    actorType: str
+    actorId: UUID | None
+    agentId: UUID | None
+    runId: UUID | None
+    details: dict[str, Any]
+    createdAt: datetime
+
+
+def as_json(event: Event) -> EventShape:
+    """The form that the API shows and that subscribers are sent."""
+    return {
+        "id": event.public_id,
+        "companyId": event.company_id,
+        "action": event.action,
+        "entityType": event.entity_type,
+        "entityId": event.entity_id,
+        "actorType": event.actor.type if event.actor else "system",
+        "actorId": event.actor.id if event.actor else None,
+        "agentId": event.actor_agent_id,
+        "runId": event.run_id,
+        "details": event.details,
+        "createdAt": event.created_at,
+    }

@@ -1,0 +1,65 @@
+"""Locking a run, proving that it is live, and ending it."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from reviews import db, events
+from reviews.actors import SYSTEM, Actor
+from reviews.models import Event, ProcessState, Run, RunStatus
+from reviews.refusals import Code, Refusal, not_found
+
+# Counting the locked rows first makes PostgreSQL read the clock only once it holds them all.
+_LOCK_RUNS = """
+    WITH locked AS MATERIALIZED (SELECT * FROM reviews_run WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE)
+    SELECT locked.*, (SELECT clock_timestamp() FROM (SELECT count(*) FROM locked) AS counted) AS now FROM locked
+"""
+
+
+def lock_runs(ids: Iterable[UUID | None]) -> tuple[dict[UUID, Run], datetime]:
+    """Lock runs in id order, after any issues, and only then read the time."""
+    wanted = [id for id in ids if id]
+    runs = list(Run.objects.raw(_LOCK_RUNS, [wanted])) if wanted else []
+    return {run.id: run for run in runs}, runs[0].now if runs else db.now()
+
+
+def lock_run(run_id: UUID) -> tuple[Run, datetime]:
+    runs, now = lock_runs([run_id])
+    if not runs:
+        raise not_found("run")
+    return runs[run_id], now
+
+
+def renew_lease(run: Run, now: datetime, *also_changed: str) -> None:
+    """Refuse a run that is not live, else extend its lease. The caller holds its row lock."""
+    if not run.is_live(now):
+        status = run.status_at(now)
+        raise Refusal(
+            Code.RUN_NOT_LIVE,
+            f"This run is {status} and can change nothing more. Stop its work, and open a new run.",
+            runId=run.id,
+            status=status,
+        )
+    run.lease_expires_at = now + timedelta(seconds=run.lease_seconds)
+    run.save(update_fields=["lease_expires_at", *also_changed])
+
+
+def end_run(actor: Actor, run: Run, status: str, now: datetime, process_state: str | None = None) -> Event:
+    """End a locked run, and return the event to publish. From this commit its locks count as free.
+
+    With no word from the process, it is not assumed to have exited.
+    """
+    if process_state:
+        run.process_state = process_state
+    elif run.status == RunStatus.RUNNING:
+        run.process_state = ProcessState.UNCERTAIN
+    run.status, run.finished_at = status, now
+    run.save(update_fields=["status", "finished_at", "process_state"])
+    return events.event(actor, f"run.{status}", run, agentId=run.agent_id, processState=run.process_state)
+
+
+def mark_lapse(run: Run, now: datetime) -> list[Event]:
+    """Write down what the clock has already decided, if this locked run's lease has lapsed."""
+    if run.status_at(now) != run.status:
+        return [end_run(SYSTEM, run, RunStatus.TIMED_OUT, now)]
+    return []

@@ -1,0 +1,38 @@
+"""Field shapes that many models share."""
+
+import uuid
+from typing import Any
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
+
+
+class Record(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    created_at = models.DateTimeField(db_default=Now(), editable=False)
+
+    class Meta:
+        abstract = True
+
+
+# A plain reference. Nothing it points to is ever deleted, so it needs no reverse accessor and no index of its own.
+REFERENCE: dict[str, Any] = {"on_delete": models.PROTECT, "related_name": "+", "db_index": False}
+
+
+def uuid_list() -> "ArrayField[list[uuid.UUID], list[uuid.UUID]]":
+    return ArrayField(models.UUIDField(), default=list, blank=True)
+
+
+def nobody(role: str) -> Q:
+    return Q(**{f"{role}_agent__isnull": True, f"{role}_user__isnull": True})
+
+
+def at_most_one(role: str) -> Q:
+    """The role is held by an agent or by a person, never both."""
+    return Q(**{f"{role}_agent__isnull": True}) | Q(**{f"{role}_user__isnull": True})
+
+
+def exactly_one(role: str) -> Q:
+    return at_most_one(role) & ~nobody(role)

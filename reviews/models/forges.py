@@ -1,0 +1,1 @@
+"""Webhook sources, their senders and deliveries, and links to pull requests."""

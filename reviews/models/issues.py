@@ -1,0 +1,182 @@
+"""Issues and what blocks them."""
+
+from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.search import SearchVector
+from django.db import models
+from django.db.models import Case, F, Q, When
+from django.db.models.functions import Left, Now
+
+from reviews import limits
+from reviews.models.base import REFERENCE, Record, at_most_one, exactly_one, nobody, uuid_list
+from reviews.models.people import Agent, Company, Person
+from reviews.principals import PrincipalPair
+
+
+class Status(models.TextChoices):
+    BACKLOG = "backlog"
+    TODO = "todo"
+    IN_PROGRESS = "in_progress"
+    IN_REVIEW = "in_review"
+    BLOCKED = "blocked"
+    DONE = "done"
+    CANCELLED = "cancelled"
+
+
+CLOSED = (Status.DONE, Status.CANCELLED)
+OPEN = tuple(status for status in Status if status not in CLOSED)
+
+
+class Priority(models.TextChoices):
+    CRITICAL = "critical"
+    HIGH = "high"
+    MEDIUM = "medium"
+    LOW = "low"
+
+
+class ReviewStatus(models.TextChoices):
+    IDLE = "idle"
+    PENDING = "pending"
+    CHANGES_REQUESTED = "changes_requested"
+    COMPLETED = "completed"
+
+
+# Queries must use these very expressions for the indexes on them to apply.
+URGENCY = Case(*(When(priority=priority, then=rank) for rank, priority in enumerate(Priority.values)))
+ISSUE_WORDS = SearchVector("title", Left("description", limits.SEARCHED_TEXT_LENGTH), config="english")
+
+
+def _index_where_set(*columns: str) -> models.Index:
+    condition = Q(**{f"{columns[0]}__isnull": False})
+    return models.Index(fields=columns, condition=condition, name=f"issue_by_{columns[0]}")
+
+
+class Issue(Record):
+    company = models.ForeignKey(Company, models.PROTECT, related_name="issues", db_index=False)
+    number = models.PositiveIntegerField()
+    identifier = models.CharField(max_length=24)
+    title = models.CharField(max_length=limits.TITLE_LENGTH)
+    description = models.TextField(blank=True)
+    status = models.CharField(max_length=12, choices=Status, default=Status.BACKLOG)
+    priority = models.CharField(max_length=10, choices=Priority, default=Priority.MEDIUM)
+    parent = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="children", db_index=False)
+    revision = models.CharField(max_length=limits.REVISION_LENGTH, blank=True)
+    workspace = models.CharField(max_length=limits.WORKSPACE_LENGTH, blank=True)
+    workspace_from_run = models.BooleanField(default=False)
+    hold = models.ForeignKey("TreeHold", models.PROTECT, null=True, blank=True, related_name="held", db_index=False)
+
+    assignee_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
+    assignee_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    creator_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
+    creator_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    responsible_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    # The agents and people who did the work, and so may never vote on it.
+    author_ids = uuid_list()
+    # The participants whom a stage cannot spare, kept here so that claim-next can pass the issue over in SQL.
+    needed_reviewer_ids = uuid_list()
+
+    updated_at = models.DateTimeField(db_default=Now())
+    started_at = models.DateTimeField(null=True, blank=True)
+    completed_at = models.DateTimeField(null=True, blank=True)
+    cancelled_at = models.DateTimeField(null=True, blank=True)
+
+    # The policy's own settings. Its stages are the `Stage` rows that have a position.
+    policy_mode = models.CharField(max_length=10, default="normal")
+    max_review_rounds = models.PositiveSmallIntegerField(null=True, blank=True)
+
+    # The latest submission.
+    review_status = models.CharField(max_length=20, choices=ReviewStatus, blank=True)
+    submission = models.PositiveIntegerField(default=0)
+    submitter_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
+    submitter_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    review_instructions = models.TextField(blank=True)
+    reviewed_revision = models.CharField(max_length=limits.REVISION_LENGTH, blank=True)
+    frozen_stage_ids = uuid_list()
+    passed_stage_ids = uuid_list()
+    escalated_stage_ids = uuid_list()
+    last_decision_id = models.UUIDField(null=True, blank=True)
+    last_decision_outcome = models.CharField(max_length=20, blank=True)
+    # Requests for changes by agents in a row, and the furthest stage that made one of them.
+    rounds = models.PositiveSmallIntegerField(default=0)
+    objecting_stage_index = models.PositiveSmallIntegerField(default=0)
+
+    # The stage in hand: the pending one, or the one that requested changes.
+    stage = models.ForeignKey("Stage", null=True, blank=True, **REFERENCE)
+    opening = models.ForeignKey("Opening", null=True, blank=True, **REFERENCE)
+    opened_at = models.DateTimeField(null=True, blank=True)
+    pinned_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
+    pinned_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    escalated = models.BooleanField(default=False)
+    deadline_at = models.DateTimeField(null=True, blank=True)
+
+    # Counted claims since the issue last moved; see reviews/attempts.py.
+    attempts = models.PositiveSmallIntegerField(default=0)
+    attempts_exhausted = models.BooleanField(default=False)
+    backoff_seconds = models.PositiveIntegerField(default=0)
+    retry_at = models.DateTimeField(null=True, blank=True)
+
+    assignee = PrincipalPair()
+    creator = PrincipalPair()
+    submitter = PrincipalPair()
+    pinned = PrincipalPair()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["company", "status", "number"], name="issue_by_status"),
+            models.Index(fields=["company", "updated_at"], name="issue_by_update"),
+            models.Index("assignee_agent", "status", URGENCY, "number", name="issue_by_assignee_agent"),
+            models.Index(
+                "company", URGENCY, "number", condition=Q(status="todo") & nobody("assignee"), name="issue_in_pool"
+            ),
+            models.Index(
+                "pinned_agent",
+                URGENCY,
+                "opened_at",
+                condition=Q(pinned_agent__isnull=False),
+                name="issue_by_pinned_agent",
+            ),
+            models.Index(fields=["company", "opened_at"], condition=Q(escalated=True), name="issue_escalated"),
+            _index_where_set("pinned_user", "opened_at"),
+            _index_where_set("assignee_user", "status"),
+            _index_where_set("parent"),
+            _index_where_set("hold"),
+            _index_where_set("deadline_at"),
+            _index_where_set("retry_at"),
+            GinIndex(ISSUE_WORDS, name="issue_words"),
+        ]
+        constraints = [
+            models.UniqueConstraint(fields=["company", "number"], name="issue_number_once"),
+            models.UniqueConstraint(fields=["identifier"], name="issue_identifier_once"),
+            models.CheckConstraint(condition=at_most_one("assignee"), name="issue_has_one_assignee"),
+            models.CheckConstraint(condition=~Q(parent=F("id")), name="issue_is_not_its_own_parent"),
+            models.CheckConstraint(
+                name="issue_in_review_has_a_pinned_stage",
+                condition=(
+                    Q(status="in_review", review_status="pending", stage__isnull=False, opening__isnull=False)
+                    & exactly_one("pinned")
+                )
+                | (~Q(status="in_review") & ~Q(review_status="pending") & Q(opening__isnull=True) & nobody("pinned")),
+            ),
+            models.CheckConstraint(
+                name="issue_done_has_passed_its_stages",
+                condition=~Q(status="done") | Q(passed_stage_ids__contains=F("frozen_stage_ids")),
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.identifier} {self.title}"
+
+
+class Blocker(models.Model):
+    """`issue` cannot be started until `blocked_by` is done."""
+
+    issue = models.ForeignKey(Issue, models.PROTECT, related_name="blockers", db_index=False)
+    blocked_by = models.ForeignKey(Issue, models.PROTECT, related_name="blocking")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["issue", "blocked_by"], name="blocker_once"),
+            models.CheckConstraint(condition=~Q(issue=F("blocked_by")), name="issue_does_not_block_itself"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.issue_id} waits for {self.blocked_by_id}"

@@ -1,0 +1,183 @@
+"""The guards and the claims: the only code that writes a lock.
+
+Everything here runs under the row locks of the issue, the acting run and the holder, which `reviews.transaction` takes.
+"""
+
+from collections.abc import Iterable
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q
+
+from reviews import attempts, authority, liveness, recoveries
+from reviews.models import CLOSED, CheckoutLock, Claim, Issue, Run, Status
+from reviews.queries.graph import unresolved_blocker_ids
+from reviews.refusals import Code, Refusal
+from reviews.writes import IssueWrite
+
+
+def assert_pending_review_run_ownership(write: IssueWrite) -> None:
+    """The fence: refuse a second live run of the assignee while its sibling holds the pending stage.
+
+    Never widen it. Whoever else may decide the stage must get past this lock, or reviews deadlock.
+    """
+    holder = reap(write)
+    issue, actor = write.issue, write.actor
+    if (
+        issue.status == Status.IN_REVIEW
+        and holder is not None
+        and holder.agent_id == issue.assignee_agent_id
+        and actor.agent_id == issue.assignee_agent_id
+        and actor.run_id != holder.id
+    ):
+        raise _held_by(
+            write,
+            holder,
+            Code.PENDING_REVIEW_STAGE_LOCKED_BY_ANOTHER_RUN,
+            "Another live run of this agent holds the pending review. Leave the review to it.",
+        )
+
+
+def assert_no_sibling_claimed_review(write: IssueWrite) -> None:
+    """Two runs of an agent that is not the assignee are kept apart by the claim that one of them made."""
+    holder, actor = reap(write), write.actor
+    if holder and not write.holds_lock and holder.agent_id == actor.agent_id != write.issue.assignee_agent_id:
+        raise locked_out(write)
+
+
+def assert_checkout_owner(write: IssueWrite) -> None:
+    """An agent writes work in progress only as the holder, and adopts a free lock on a checkout's terms."""
+    reap(write)
+    if write.actor.agent_id and not write.holds_lock:
+        claim(write)
+
+
+def reap(write: IssueWrite) -> Run | None:
+    """Clear the lock if its holder is not live, and return the live holder, if any."""
+    holder = write.holder
+    if holder and not holder.is_live(write.now):
+        write.events += liveness.mark_lapse(holder, write.now)
+        write.record_as_system("issue.lock_reaped", runId=holder.id, agentId=holder.agent_id, runStatus=holder.status)
+        recoveries.open_if_lost(write, holder)
+        free(write)
+        write.reaped = True
+    return write.holder
+
+
+def claim(write: IssueWrite) -> None:
+    """Give the acting run the lock, or refuse. The holder asking again changes nothing."""
+    reap(write)
+    if write.holds_lock:
+        return
+    if write.issue.status in CLOSED:
+        raise Refusal(
+            Code.STATUS_MISMATCH, f"The issue is {write.issue.status}. Pick other work.", status=write.issue.status
+        )
+    if write.issue.status == Status.IN_REVIEW:
+        _claim_review(write)
+    else:
+        _claim_work(write)
+    recoveries.settle_before_claim(write)
+    write.answers_wakes = True
+
+
+def _claim_work(write: IssueWrite) -> None:
+    issue = write.issue
+    if issue.assignee not in (None, write.actor.principal):
+        raise locked_out(write)
+    run = _grant(write, Q(run=None))
+    if blockers := unresolved_blocker_ids(issue.id):
+        raise Refusal(Code.BLOCKED, "The issue waits for its blockers to be done.", unresolvedBlockerIssueIds=blockers)
+    issue.status, issue.assignee = Status.IN_PROGRESS, write.actor.principal
+    if run.workspace and (issue.workspace_from_run or not issue.workspace):
+        issue.workspace, issue.workspace_from_run = run.workspace, True
+
+
+def _claim_review(write: IssueWrite) -> None:
+    """Take the lock only: status, assignee and start time stay as they are."""
+    issue, holder, agent_id = write.issue, write.holder, write.actor.agent_id
+    available = Q(run=None)
+    if holder and agent_id == issue.pinned_agent_id and not authority.agent_may_decide(write, holder.agent_id):
+        available = Q(run=holder.id)
+    pending = Issue.objects.filter(id=OuterRef("issue_id"), opening=issue.opening_id)
+    if agent_id != issue.assignee_agent_id:
+        pending = pending.filter(pinned_agent_id=agent_id)
+    _grant(write, available & Q(Exists(pending)))
+
+
+def _grant(write: IssueWrite, condition: Q) -> Run:
+    """The conditional UPDATE. Its row count is the answer."""
+    run, lock, displaced = write.run, write.lock, write.holder
+    if run is None:
+        raise Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
+    held = {"run_id": run.id, "opening_id": write.issue.opening_id, "locked_at": write.now}
+    if not CheckoutLock.objects.filter(condition, issue_id=lock.issue_id).update(**held, epoch=F("epoch") + 1):
+        raise locked_out(write)
+    write.lock, write.holder = CheckoutLock(issue_id=lock.issue_id, epoch=lock.epoch + 1, **held), run
+    Claim.objects.bulk_create(
+        [Claim(run_id=run.id, issue_id=lock.issue_id, opening_id=write.issue.opening_id, claimed_at=write.now)],
+        update_conflicts=True,
+        unique_fields=["run", "issue"],
+        update_fields=["opening", "claimed_at"],
+    )
+    write.record(
+        "issue.checked_out",
+        runId=run.id,
+        agentId=run.agent_id,
+        lockEpoch=write.lock.epoch,
+        openingId=write.issue.opening_id,
+        displacedRunId=displaced and displaced.id,
+    )
+    return run
+
+
+def create_lock(issue: Issue) -> CheckoutLock:
+    return CheckoutLock.objects.create(issue=issue)
+
+
+def free(write: IssueWrite) -> None:
+    """Clear the lock. Its holder's run goes on."""
+    if write.holder:
+        attempts.back_off(write, write.holder)
+        free_all([write.issue.id])
+        write.lock, write.holder = CheckoutLock(issue_id=write.issue.id, epoch=write.lock.epoch), None
+
+
+def free_all(issue_ids: Iterable[UUID]) -> None:
+    """Clear the locks of issues whose rows the caller has locked, and whose dead holders it has reaped."""
+    CheckoutLock.objects.filter(issue_id__in=issue_ids).update(run=None, opening=None, locked_at=None)
+
+
+def free_if_outgrown(write: IssueWrite) -> None:
+    """A lock lasts only while the status, the stage and its holder's part in them do."""
+    issue, holder = write.issue, write.holder
+    if holder and not (
+        issue.status in (Status.IN_PROGRESS, Status.IN_REVIEW)
+        and write.lock.opening_id == issue.opening_id
+        and holder.agent_id in (issue.assignee_agent_id, issue.pinned_agent_id)
+    ):
+        write.record("issue.lock_freed", runId=holder.id, agentId=holder.agent_id)
+        free(write)
+
+
+def locked_out(write: IssueWrite) -> Refusal:
+    if write.holder:
+        message = "Another live run holds this issue. Pick other work, or try again once that run has ended."
+    else:
+        message = "This issue is reserved for its assignee or its current reviewer. Pick other work."
+    return _held_by(write, write.holder, Code.ISSUE_LOCKED, message)
+
+
+def _held_by(write: IssueWrite, holder: Run | None, code: Code, message: str) -> Refusal:
+    return Refusal(
+        code,
+        message,
+        issueId=write.issue.id,
+        status=write.before["status"],
+        assigneeAgentId=write.before["assignee_agent_id"],
+        checkoutRunId=holder and holder.id,
+        executionRunId=holder and holder.id,
+        holderAgentId=holder and holder.agent_id,
+        leaseExpiresAt=holder and holder.lease_expires_at,
+        actorAgentId=write.actor.agent_id,
+        actorRunId=write.actor.run_id,
+    )

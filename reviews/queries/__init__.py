@@ -1,0 +1,1 @@
+"""Reads, each scoped to the companies of whoever asks."""

@@ -1,0 +1,99 @@
+"""Finding, listing and searching issues."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.contrib.postgres.search import SearchQuery
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+
+from reviews.actors import Actor
+from reviews.models import CheckoutLock, Comment, Company, Document, Issue, Run, live_run
+from reviews.models.comments import COMMENT_WORDS
+from reviews.models.issues import ISSUE_WORDS
+from reviews.queries.lookups import by_id
+from reviews.queries.stages import Stages, stages_of
+from reviews.refusals import not_found
+
+IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]{0,9}-[0-9]{1,10}")
+SORT_COLUMNS = {"number": "number", "created": "number", "updated": "updated_at", "id": "id"}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """An issue with all that it takes to show it."""
+
+    issue: Issue
+    stages: Stages
+    lock: CheckoutLock
+    # None once the holder is not live, whether or not it has been reaped.
+    holder: Run | None
+
+
+def named(reference: str) -> Q:
+    """A filter for the issue with this id or identifier."""
+    if IDENTIFIER.fullmatch(reference):
+        return Q(identifier=reference.upper())
+    try:
+        return Q(id=UUID(reference))
+    except ValueError:
+        raise not_found("issue") from None
+
+
+def visible_issues(actor: Actor) -> QuerySet[Issue]:
+    return Issue.objects.filter(company_id__in=actor.company_ids)
+
+
+def find_issue(actor: Actor, reference: str) -> Issue:
+    """Just enough of an issue to act on it. The action reads the rest under its lock."""
+    for issue in visible_issues(actor).filter(named(reference)).only("company_id", "opening_id"):
+        return issue
+    raise not_found("issue")
+
+
+def with_holders(issues: QuerySet[Issue]) -> QuerySet[Issue]:
+    holder_is_live = ExpressionWrapper(live_run("lock__run__"), output_field=BooleanField())
+    return issues.select_related("lock__run").annotate(holder_is_live=holder_is_live)
+
+
+def snapshots(issues: Iterable[Issue]) -> list[Snapshot]:
+    """Of issues read through `with_holders`."""
+    rows = list(issues)
+    stages = stages_of(rows)
+    return [
+        Snapshot(issue, stages[issue.id], issue.lock, issue.lock.run if vars(issue)["holder_is_live"] else None)
+        for issue in rows
+    ]
+
+
+def find_snapshot(actor: Actor, reference: str) -> Snapshot:
+    for snapshot in snapshots(with_holders(visible_issues(actor).filter(named(reference)))):
+        return snapshot
+    raise not_found("issue")
+
+
+def in_order(company: Company, sort: str, descending: bool, after_id: UUID | None = None) -> QuerySet[Issue]:
+    """The company's issues. Paging by `after_id` stays fast and steady however deep it goes."""
+    rows, column = Issue.objects.filter(company=company), SORT_COLUMNS[sort]
+    sign, beyond = ("-", "lt") if descending else ("", "gt")
+    if after_id:
+        last = by_id(rows.only(column, "number"), after_id, "issue")
+        value = getattr(last, column)
+        past = Q(**{f"{column}__{beyond}": value}) | Q(**{f"number__{beyond}": last.number})
+        rows = rows.filter(past, **{f"{column}__{beyond}e": value})
+    return rows.order_by(*dict.fromkeys([sign + column, f"{sign}number"]))
+
+
+def documents_of(issue_id: UUID) -> QuerySet[Document]:
+    """Their bodies are read only when asked for."""
+    return Document.objects.filter(issue_id=issue_id).select_related("latest").defer("latest__body").order_by("key")
+
+
+def search(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:
+    """Those with this identifier, or with these words in their title and description or in a comment."""
+    words = SearchQuery(text, config="english", search_type="websearch")
+    matches = Issue.objects.alias(words=ISSUE_WORDS).filter(words=words).values("id")
+    discussed = Comment.objects.alias(words=COMMENT_WORDS).filter(words=words).values("issue_id")
+    identified = Issue.objects.filter(identifier=text.strip().upper()).values("id")
+    return issues.filter(id__in=matches.union(discussed, identified))

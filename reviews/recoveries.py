@@ -1,0 +1,88 @@
+"""Opening and resolving the recoveries of lost runs."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Q
+
+from reviews import events
+from reviews.actors import SYSTEM, Actor
+from reviews.models import Agent, Event, ProcessState, Recovery, Run, Wake, WakeReason
+from reviews.principals import columns
+from reviews.queries.people import managers_of, person_in_charge
+from reviews.refusals import Code, Refusal
+from reviews.writes import IssueWrite
+
+
+def open_if_lost(write: IssueWrite, holder: Run) -> None:
+    if holder.process_state != ProcessState.UNCERTAIN:
+        return
+    issue = write.issue
+    manager = next((agent for agent in managers_of(holder.agent_id) if agent.status == Agent.Status.ACTIVE), None)
+    owner = manager.principal if manager else person_in_charge(issue)
+    recovery = Recovery.objects.create(
+        company_id=issue.company_id,
+        issue=issue,
+        run=holder,
+        opening_id=write.lock.opening_id,
+        **columns("owner", owner),
+        needs_confirmation=holder.agent.on_lost_run == Agent.OnLostRun.CONFIRM,
+        created_at=write.now,
+    )
+    write.record_as_system(
+        "issue.recovery_opened",
+        recoveryId=recovery.id,
+        runId=holder.id,
+        owner=owner.as_json(),
+        needsConfirmation=recovery.needs_confirmation,
+    )
+    if manager:
+        # The loss is not the owner's own act, even when its request is the one that noticed.
+        write.wakes.append(Wake(agent=manager, issue=issue, reason=WakeReason.RECOVERY_OPENED, created_at=write.now))
+
+
+def settle_before_claim(write: IssueWrite) -> None:
+    """Refuse the claim while a lost process may still be at work that must not run twice."""
+    recoveries = _lock_open(Q(issue_id=write.issue.id))
+    for recovery in recoveries:
+        if recovery.needs_confirmation:
+            raise Refusal(
+                Code.NEEDS_RECOVERY,
+                "A lost run's process may still be working on this issue. Its recovery must be confirmed first.",
+                runId=recovery.run_id,
+                ownerAgentId=recovery.owner_agent_id,
+                ownerUserId=recovery.owner_user_id,
+            )
+    write.events += _resolve(SYSTEM, recoveries, "checked_out", write.now)
+
+
+def resolve_as_moot(write: IssueWrite) -> None:
+    """The stage or the issue has closed, so there is nothing to retry."""
+    recoveries = _lock_open(Q(issue_id=write.issue.id, needs_confirmation=False))
+    write.events += _resolve(SYSTEM, recoveries, "closed", write.now)
+
+
+def resolve_for_run(actor: Actor, run: Run, resolution: str, now: datetime) -> None:
+    """The process of this locked run is known to be gone."""
+    recoveries = _lock_open(Q(run=run))
+    topics = [
+        events.work_topic(run.company_id, recovery.issue.pinned_agent_id or recovery.issue.assignee_agent_id)
+        for recovery in recoveries
+    ]
+    events.publish(_resolve(actor, recoveries, resolution, now), topics)
+
+
+def _lock_open(which: Q) -> list[Recovery]:
+    unresolved = Recovery.objects.filter(which, status=Recovery.Status.OPEN)
+    return list(unresolved.select_for_update(no_key=True).order_by("id"))
+
+
+def _resolve(actor: Actor, recoveries: Sequence[Recovery], resolution: str, now: datetime) -> list[Event]:
+    if recoveries:
+        Recovery.objects.filter(id__in=[recovery.id for recovery in recoveries]).update(
+            status=Recovery.Status.RESOLVED, resolution=resolution, resolved_at=now
+        )
+    return [
+        events.event(actor, "issue.recovery_resolved", r.issue, recoveryId=r.id, runId=r.run_id, resolution=resolution)
+        for r in recoveries
+    ]
