@@ -1,0 +1,20 @@
+import pytest
+
+pytest_plugins = ["tests.database", "tests.live"]
+pytest.register_assert_rewrite("tests.cast")
+
+
+@pytest.fixture
+def team(db):
+    """A company with an admin, an author `dev` and a reviewer `qa`, in a transaction that is rolled back."""
+    from tests.cast import Team
+
+    return Team()
+
+
+@pytest.fixture
+def racing_team(transactional_db):
+    """The same, with real commits, for tests with threads."""
+    from tests.cast import Team
+
+    return Team()

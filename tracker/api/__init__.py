@@ -1,0 +1,1 @@
+"""The REST API. A route parses, calls one action or query, and renders."""

@@ -1,0 +1,149 @@
+"""What every route does, in the order that its checks run: identity, existence, input, replay, then the action."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any, Generic, TypeVar
+
+from django.http import HttpResponse
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from reviews.actions.idempotency import Answer, once
+from reviews.actors import Actor
+from reviews.queries.issues import find_issue
+from reviews.queries.lookups import find_agent, find_company, find_recovery, find_run
+from reviews.refusals import Code, Refusal, not_found
+from tracker.api import identity, inputs, wire
+
+Shape = TypeVar("Shape")
+LOOKUPS: dict[str, Callable[[Actor, str], object]] = {
+    "company": find_company,
+    "issue": find_issue,
+    "agent": find_agent,
+    "run": find_run,
+    "recovery": find_recovery,
+}
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Asks the server's front to replay the request on a hint, instead of sending this empty reply."""
+
+    seconds: float
+    topics: list[str]
+    # Replay at least this often.
+    retry: float
+    queue: str | None = None
+    drained: bool = False
+
+
+@dataclass(frozen=True)
+class Reply(Generic[Shape]):
+    """For a handler whose reply is more than its data."""
+
+    data: Shape | None
+    status: int | None = None
+    wait: Wait | None = None
+    holds_secret: bool = False
+
+
+@dataclass(frozen=True)
+class Operation:
+    handler: Callable[..., Any]
+    body: type[inputs.Body]
+    query: type[inputs.Query] | None
+    # The first is the usual one. A handler that returns None gives 204.
+    statuses: tuple[int, ...]
+    holds_secret: bool
+    takes_agent_key: bool
+
+
+def operation(
+    *statuses: int,
+    body: type[inputs.Body] = inputs.Body,
+    query: type[inputs.Query] | None = None,
+    holds_secret: bool = False,
+    takes_agent_key: bool = False,
+) -> Callable[[Callable[..., Any]], Callable[..., HttpResponse]]:
+    """Make a method of an `Endpoint` a route.
+
+    It is called with the objects that its path names, and with `body` and `query` if it declares them. Its docstring
+    and return type go into the OpenAPI schema.
+    """
+
+    def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponse]:
+        spec = Operation(handler, body, query, statuses or (200,), holds_secret, takes_agent_key)
+
+        @wraps(handler)
+        def view(self: Endpoint, request: Request, **path: str) -> HttpResponse:
+            return self.perform(spec, request, path)
+
+        vars(view)["operation"] = spec
+        return view
+
+    return decorate
+
+
+class Endpoint(APIView):
+    http_method_names = ["get", "head", "post", "put", "patch", "delete"]
+    actor: Actor
+    client_request_id = ""
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """Replaces DRF's negotiation, which has nothing to choose here, and its session-minded authentication."""
+        credential = identity.authenticate(request)
+        self.actor = credential.actor
+        if credential.revoked and request.method in ("GET", "HEAD") and kwargs.get("run") != str(self.actor.run_id):
+            raise identity.unknown_token()
+
+    def find(self, name: str, reference: str) -> object:
+        """A path parameter as the handler gets it: an object in the caller's companies, or else the text."""
+        return LOOKUPS[name](self.actor, reference) if name in LOOKUPS else reference
+
+    def perform(self, spec: Operation, request: Request, path: Mapping[str, str]) -> HttpResponse:
+        writes = request.method not in ("GET", "HEAD")
+        if writes and self.actor.agent_id and not self.actor.run_id and not spec.takes_agent_key:
+            raise Refusal(Code.RUN_TOKEN_REQUIRED, "An agent's key only reads and opens runs. Use a run's token.")
+        if any("\0" in value for value in path.values()):
+            raise not_found("resource")
+        arguments = {name: self.find(name, reference) for name, reference in path.items()}
+        if spec.query:
+            arguments["query"] = inputs.read(spec.query, request.query_params)
+        sent, key = {}, ""
+        if writes:
+            sent = wire.read_object(request)
+            body = inputs.read(spec.body, sent)
+            key = self._take_idempotency_key(request, body)
+            if spec.body is not inputs.Body:
+                arguments["body"] = body
+        headers: dict[str, str] = {}
+
+        def answer() -> Answer:
+            result = spec.handler(self, **arguments)
+            reply = result if isinstance(result, Reply) else Reply(result)
+            if reply.wait:
+                headers["X-Baton-Wait"] = wire.encode(reply.wait).decode()
+            if secret := spec.holds_secret or reply.holds_secret:
+                headers["Cache-Control"] = "no-store"
+            status = reply.status or (204 if reply.data is None else spec.statuses[0])
+            content = b"" if status == 204 else wire.encode(reply.data)
+            return Answer(status, content, storable=not secret and not reply.wait)
+
+        if not key:
+            done = answer()
+        else:
+            fingerprint = f"{request.method} {request.path} ".encode() + wire.encode(sent, sort_keys=True)
+            done, replayed = once(self.actor, key, fingerprint, answer)
+            if replayed:
+                headers["Idempotent-Replayed"] = "true"
+        return wire.respond(done.status, done.body, headers)
+
+    def _take_idempotency_key(self, request: Request, body: dict[str, Any]) -> str:
+        in_body, self.client_request_id = body.pop("idempotency_key", ""), body.pop("client_request_id", "")
+        key: str = request.META.get("HTTP_IDEMPOTENCY_KEY") or in_body or self.client_request_id
+        if len(key) > inputs.IDEMPOTENCY_KEY_LENGTH:
+            raise Refusal(
+                Code.INVALID_REQUEST, f"An Idempotency-Key has {inputs.IDEMPOTENCY_KEY_LENGTH} characters at most."
+            )
+        return key

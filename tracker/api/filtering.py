@@ -1,0 +1,30 @@
+"""Applying a django-filter `FilterSet` to a list."""
+
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from rest_framework.exceptions import ValidationError
+from rest_framework.request import Request
+
+from reviews.queries.lookups import Row
+
+
+class Filters(django_filters.FilterSet):  # type: ignore[misc]
+    """Filters are declared under their names on the wire."""
+
+    @classmethod
+    def narrow(cls, rows: QuerySet[Row], request: Request) -> QuerySet[Row]:
+        filters = cls(request.query_params, rows)
+        if not filters.is_valid():
+            raise ValidationError({name: list(messages) for name, messages in filters.errors.items()})
+        narrowed: QuerySet[Row] = filters.qs
+        return narrowed
+
+
+class AnyOf(django_filters.BaseInFilter, django_filters.ChoiceFilter):  # type: ignore[misc]
+    """A comma-separated list of choices."""
+
+    def filter(self, qs: QuerySet[Any], value: list[str]) -> Any:
+        # With one value, an equality lets PostgreSQL read an index in order.
+        return qs.filter(**{self.field_name: value[0]}) if value and len(value) == 1 else super().filter(qs, value)

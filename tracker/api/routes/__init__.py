@@ -1,0 +1,1 @@
+"""One module for each resource: its input, its endpoints and their paths."""

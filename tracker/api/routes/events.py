@@ -1,0 +1,85 @@
+"""The event log: as activity, newest first, and as a feed to follow."""
+
+from typing import Any
+from uuid import UUID
+
+import django_filters
+from django.db.models import Q, QuerySet
+from django.urls import path
+from rest_framework import serializers
+from reviews import events
+from reviews.events import EventShape
+from reviews.models import Company, Event, Issue, Run
+from reviews.queries.feed import company_events
+
+from tracker.api import inputs
+from tracker.api.endpoint import Endpoint, Reply, Wait, operation
+from tracker.api.filtering import Filters
+
+# A waiter asks again at least this often, in case a hint was lost.
+LONGEST_SILENCE_SECONDS = 30
+
+
+class FeedQuery(inputs.Query):
+    after = serializers.IntegerField(min_value=0, max_value=2**63 - 1, default=0, help_text="The last cursor seen.")
+    limit = inputs.Limit()
+    wait_seconds = inputs.wait_seconds()
+
+
+class ActivityFilters(Filters):
+    entityType = django_filters.CharFilter("entity_type")
+    entityId = django_filters.UUIDFilter(method="about")
+    agentId = django_filters.UUIDFilter("actor_agent_id")
+    action = django_filters.CharFilter()
+
+    def about(self, rows: QuerySet[Event], name: str, id: UUID) -> QuerySet[Event]:
+        return rows.filter(Q(issue_id=id) | (Q(entity_id=id) & ~Q(entity_type="issue")))
+
+
+class FeedEntry(EventShape):
+    cursor: int | None
+
+
+class Feed(Endpoint):
+    @operation(query=FeedQuery)
+    def get(self, company: Company, query: dict[str, Any]) -> Reply[list[FeedEntry]]:
+        """Follow the company's events in order. Following the cursor never skips one."""
+        rows = company_events(company.id).filter(position__gt=query["after"])[: query["limit"]]
+        entries = [FeedEntry(**events.as_json(row), cursor=row.position) for row in rows]
+        if entries or not query["wait_seconds"]:
+            return Reply(entries)
+        return Reply([], wait=Wait(query["wait_seconds"], [events.feed_topic(company.id)], LONGEST_SILENCE_SECONDS))
+
+
+class CompanyActivity(Endpoint):
+    filterset_class = ActivityFilters
+    queryset = Event.objects.none()
+
+    @operation(query=inputs.Page)
+    def get(self, company: Company, query: dict[str, Any]) -> list[EventShape]:
+        """List the company's events, newest first."""
+        rows = ActivityFilters.narrow(company_events(company.id).reverse(), self.request)
+        return [events.as_json(row) for row in rows[inputs.page(query)]]
+
+
+class IssueActivity(Endpoint):
+    @operation(query=inputs.Page)
+    def get(self, issue: Issue, query: dict[str, Any]) -> list[EventShape]:
+        """List the issue's events, newest first."""
+        return [events.as_json(row) for row in issue.events.order_by("-id")[inputs.page(query)]]
+
+
+class RunEvents(Endpoint):
+    @operation(query=inputs.Page)
+    def get(self, run: Run, query: dict[str, Any]) -> list[EventShape]:
+        """List what happened to the run, oldest first."""
+        rows = Event.objects.filter(entity_type="run", entity_id=run.id).order_by("id")
+        return [events.as_json(row) for row in rows[inputs.page(query)]]
+
+
+urlpatterns = [
+    path("companies/<company>/events", Feed.as_view()),
+    path("companies/<company>/activity", CompanyActivity.as_view()),
+    path("issues/<issue>/activity", IssueActivity.as_view()),
+    path("heartbeat-runs/<run>/events", RunEvents.as_view()),
+]

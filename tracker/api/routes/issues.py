@@ -1,0 +1,182 @@
+"""Creating, reading, listing and updating issues."""
+
+from typing import Any, cast
+from uuid import UUID
+
+import django_filters
+from django.db.models import Exists, OuterRef, QuerySet
+from django.urls import path
+from rest_framework import serializers
+from reviews import limits
+from reviews.actions.issues import create_issue, update_issue
+from reviews.editing import Changes
+from reviews.models import Company, Issue, Participant, Priority, Status
+from reviews.policies import Policy
+from reviews.queries import issues
+from reviews.queries.graph import ancestors_of, neighbours
+from reviews.queries.issues import Snapshot
+
+from tracker.api import inputs
+from tracker.api.endpoint import Endpoint, operation
+from tracker.api.filtering import AnyOf, Filters
+from tracker.api.inputs import OptionalText, Text, optional_id
+from tracker.api.policy_input import PolicyInput
+from tracker.api.shapes import comments as comment_shapes
+from tracker.api.shapes import documents as document_shapes
+from tracker.api.shapes import issues as shapes
+
+
+class ReviewRequestInput(inputs.Input):
+    instructions = Text(limits.TEXT_LENGTH)
+
+
+class IssueFields(inputs.Body):
+    ignored = ("workMode", "requestDepth", "allowDuplicate", "projectId", "goalId", "labelIds", "resume", "interrupt")
+
+    title = Text(limits.TITLE_LENGTH, required=False)
+    description = OptionalText(limits.TEXT_LENGTH)
+    status = serializers.ChoiceField(Status.values, required=False)
+    priority = serializers.ChoiceField(Priority.values, required=False)
+    parent_id = optional_id()
+    blocked_by_issue_ids = inputs.BoundedList(
+        child=inputs.Id(), max_length=limits.BLOCKERS, required=False, source="blocked_by_ids"
+    )
+    assignee_agent_id = optional_id()
+    assignee_user_id = optional_id()
+    responsible_user_id = optional_id()
+    revision = Text(limits.REVISION_LENGTH, required=False, allow_null=True, help_text="Null leaves it as it is.")
+    workspace = OptionalText(limits.WORKSPACE_LENGTH)
+    execution_policy = PolicyInput(required=False, allow_null=True, source="policy")
+    review_request = ReviewRequestInput(required=False, allow_null=True)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("assignee_agent_id") and attrs.get("assignee_user_id"):
+            raise serializers.ValidationError("An issue has one assignee. Send assigneeAgentId or assigneeUserId.")
+        if attrs.get("revision") is None:
+            attrs.pop("revision", None)
+        if "review_request" in attrs:
+            attrs["review_instructions"] = (attrs.pop("review_request") or {}).get("instructions", "")
+        return attrs
+
+
+class NewIssue(IssueFields):
+    title = Text(limits.TITLE_LENGTH)
+
+
+class IssueUpdate(IssueFields):
+    comment = OptionalText(limits.TEXT_LENGTH)
+    opening_id = optional_id()
+    reopen = serializers.BooleanField(required=False)
+
+
+class IssueFilters(Filters):
+    status = AnyOf(choices=Status.choices)
+    priority = AnyOf(choices=Priority.choices)
+    assigneeAgentId = django_filters.UUIDFilter("assignee_agent_id")
+    assigneeUserId = django_filters.UUIDFilter("assignee_user_id")
+    parentId = django_filters.UUIDFilter("parent_id")
+    participantAgentId = django_filters.UUIDFilter(method="reviewed_by", help_text="Listed in a stage of the policy.")
+    updatedSince = django_filters.IsoDateTimeFilter("updated_at", "gte")
+    q = django_filters.CharFilter(method="search", max_length=limits.TITLE_LENGTH, help_text="Words, or an identifier.")
+
+    def reviewed_by(self, rows: QuerySet[Issue], name: str, agent_id: UUID) -> QuerySet[Issue]:
+        seats = Participant.objects.filter(stage__issue=OuterRef("pk"), stage__position__isnull=False)
+        return rows.filter(Exists(seats.filter(holder_agent_id=agent_id)))
+
+    def search(self, rows: QuerySet[Issue], name: str, text: str) -> QuerySet[Issue]:
+        return issues.search(rows, text)
+
+
+class IssuePage(inputs.Page):
+    sort_field = serializers.ChoiceField(list(issues.SORT_COLUMNS), default="number")
+    sort_dir = serializers.ChoiceField(["asc", "desc"], default="desc")
+    after_id = inputs.Id(required=False, help_text="Start after this issue, in the order asked for.")
+
+
+class IssueDetail(shapes.IssueShape):
+    ancestors: list[shapes.IssueSummary]
+    blockedBy: list[shapes.IssueSummary]
+    blocks: list[shapes.IssueSummary]
+    documentSummaries: list[document_shapes.DocumentSummary]
+    planDocument: document_shapes.DocumentShape | None
+    project: None
+    goal: None
+
+
+class UpdatedIssue(shapes.IssueShape):
+    comment: comment_shapes.NewCommentShape | None
+    changes: dict[str, dict[str, Any]]
+
+
+def ancestors(issue: Issue) -> list[shapes.IssueSummary]:
+    return (
+        [shapes.summary(above) for above in ancestors_of(issue.company_id, issue.parent_id)] if issue.parent_id else []
+    )
+
+
+class CompanyIssues(Endpoint):
+    filterset_class = IssueFilters
+    queryset = Issue.objects.none()
+
+    @operation(query=IssuePage)
+    def get(self, company: Company, query: dict[str, Any]) -> list[shapes.IssueShape]:
+        """List and search issues, newest first."""
+        rows = issues.in_order(company, query["sort_field"], query["sort_dir"] == "desc", query.get("after_id"))
+        rows = issues.with_holders(IssueFilters.narrow(rows, self.request))[inputs.page(query)]
+        return [shapes.issue(snapshot) for snapshot in issues.snapshots(rows)]
+
+    @operation(201, body=NewIssue)
+    def post(self, company: Company, body: Changes) -> shapes.IssueShape:
+        """Create an issue."""
+        return shapes.issue(create_issue(self.actor, company, body))
+
+
+class Children(Endpoint):
+    @operation(201, body=NewIssue)
+    def post(self, issue: Issue, body: Changes) -> shapes.IssueShape:
+        """Create a child of the issue."""
+        return shapes.issue(create_issue(self.actor, issue.company, body | Changes(parent_id=issue.id)))
+
+
+class OneIssue(Endpoint):
+    def find(self, name: str, reference: str) -> object:
+        # A read gets all that it shows from the lookup itself.
+        return (issues.find_issue if self.request.method == "PATCH" else issues.find_snapshot)(self.actor, reference)
+
+    @operation()
+    def get(self, issue: Snapshot) -> IssueDetail:
+        """Read an issue, by its id or its identifier."""
+        row = issue.issue
+        blocked_by, blocks = neighbours(row.id)
+        documents = list(issues.documents_of(row.id))
+        return {
+            **shapes.issue(issue),
+            "ancestors": ancestors(row),
+            "blockedBy": [shapes.summary(other) for other in blocked_by],
+            "blocks": [shapes.summary(other) for other in blocks],
+            "documentSummaries": [document_shapes.summary(document) for document in documents],
+            "planDocument": next((document_shapes.document(d) for d in documents if d.key == "plan"), None),
+            "project": None,
+            "goal": None,
+        }
+
+    @operation(body=IssueUpdate)
+    def patch(self, issue: Issue, body: dict[str, Any]) -> UpdatedIssue:
+        """Edit, submit, decide, cancel or reopen an issue.
+
+        Outside review, `done` or `in_review` submits. Under review, `done` approves and any other open status requests
+        changes; both need a `comment`.
+        """
+        options = {name: body.pop(name) for name in ("comment", "opening_id", "reopen") if name in body}
+        if "policy" in body:
+            body["policy"] = body["policy"] or Policy()
+        done = update_issue(self.actor, issue, cast(Changes, body), client_request_id=self.client_request_id, **options)
+        comment = comment_shapes.new_comment(done.comment, issue.company_id, done.verdict) if done.comment else None
+        return {**shapes.issue(done.snapshot), "comment": comment, "changes": done.changes}
+
+
+urlpatterns = [
+    path("issues/<issue>", OneIssue.as_view()),
+    path("companies/<company>/issues", CompanyIssues.as_view()),
+    path("issues/<issue>/children", Children.as_view()),
+]

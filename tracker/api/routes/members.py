@@ -1,0 +1,79 @@
+"""The people in a company."""
+
+from typing import Any
+from uuid import UUID
+
+from django.urls import path
+from rest_framework import serializers
+from typing_extensions import TypedDict
+
+from reviews.actions.companies import add_member, remove_member, set_member_role
+from reviews.models import Company, Membership, Role
+from reviews.queries.lookups import by_id
+from tracker.api import inputs
+from tracker.api.endpoint import Endpoint, operation
+
+
+class MemberUpdate(inputs.Body):
+    role = serializers.ChoiceField(Role.values)
+
+
+class NewMember(inputs.Body):
+    username = inputs.Text(150)
+    role = serializers.ChoiceField(Role.values, default=Role.MEMBER.value)
+    email = inputs.OptionalText(254)
+    password = inputs.Text(1024, required=False, help_text="For the admin site. Used only if the login is new.")
+
+
+class MemberShape(TypedDict):
+    userId: UUID
+    username: str
+    role: str
+
+
+def shape(row: Membership) -> MemberShape:
+    return {"userId": row.user_id, "username": row.user.username, "role": row.role}
+
+
+def find_member(company: Company, user: str) -> Membership:
+    return by_id(company.memberships.select_related("user"), user, "member", column="user_id")
+
+
+class MembersEndpoint(Endpoint):
+    """An instance admin manages the members of every company, though not its work."""
+
+    def find(self, name: str, reference: str) -> object:
+        if name == "company" and self.actor.is_instance_admin:
+            return by_id(Company.objects.all(), reference, "company")
+        return super().find(name, reference)
+
+
+class Members(MembersEndpoint):
+    @operation(query=inputs.Page)
+    def get(self, company: Company, query: dict[str, Any]) -> list[MemberShape]:
+        """List the company's people."""
+        rows = company.memberships.select_related("user").order_by("created_at")
+        return [shape(row) for row in rows[inputs.page(query)]]
+
+    @operation(201, body=NewMember)
+    def post(self, company: Company, body: dict[str, Any]) -> MemberShape:
+        """Add a person, creating their login if the name is new. Takes an instance admin."""
+        return shape(add_member(self.actor, company, **body))
+
+
+class OneMember(MembersEndpoint):
+    @operation(body=MemberUpdate)
+    def patch(self, company: Company, user: str, body: dict[str, Any]) -> MemberShape:
+        """Change a person's role. Takes an admin."""
+        return shape(set_member_role(self.actor, find_member(company, user), body["role"]))
+
+    @operation()
+    def delete(self, company: Company, user: str) -> None:
+        """Take a person out of the company. Takes an admin."""
+        remove_member(self.actor, find_member(company, user))
+
+
+urlpatterns = [
+    path("companies/<company>/members", Members.as_view()),
+    path("companies/<company>/members/<user>", OneMember.as_view()),
+]

@@ -1,0 +1,1 @@
+"""What the API sends, as typed dictionaries. The OpenAPI schema is derived from them."""
