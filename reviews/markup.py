@@ -66,7 +66,7 @@ _MAIL_HISTORY = re.compile(
       | begin[ ]forwarded[ ]message:
       | _{32}$
       | \*{0,2}(?:from|von|de)[ ]?:.*+\n{1,2}\*{0,2}(?:sent|date|to|subject|gesendet|datum|envoy.|enviado)[ ]?:
-      | (?P<attribution>(?![> ])(?=.*+(?:(?<=:)|(?<=[ ])|(?<=-)))
+      | (?P<attribution>(?![> ])(?=.*+(?:(?<=:)|(?<=:[ ])|(?<=:[ ][ ])|(?<=:[ ][ ][ ])|(?<=-)))
             .{0,300}?(?<!you[ ])(?<!\bi[ ])(?<!\bwe[ ])
             (?:\b(?:wrote|writes|said|commented|a[ ]écrit|escribió|escreveu|ha[ ]scritto|(?:schrieb|schreef)\b.{0,100})
                 |@[\w.-]{1,100}+>)

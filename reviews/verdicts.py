@@ -84,7 +84,7 @@ _REFUSAL = re.compile(r"(?:\bnot|n't|\bcannot|\bun|\bdis)\W?(?:\w+ ){0,2}approv|
 _KIND = re.compile(r"kind ?: ?review")
 _DECISION = re.compile(r"decision ?: ?(.*)")
 
-_SLASH_WORD = r"/(?:baton[ \t]+)?(?:approve|lgtm|request-changes)(?![\w/-])"
+_SLASH_WORD = rf"/(?:baton[ \t]+)?(?:approve|lgtm|request-changes){_WORD_END}"
 _LINE_START = r"^(?:[^\w\n]|[\d_]|x\]|<\w{1,10}>){0,40}?"
 _NEAR_MISSES = tuple(
     (re.compile(pattern, re.MULTILINE), reading)
