@@ -1,4 +1,4 @@
-"""Rows for tests. Issues, runs and locks are made through the actions, so that no test starts from a forbidden state."""
+"""Rows for tests. Issues, runs and locks come from the actions, so that no test starts from a forbidden state."""
 
 import factory
 from factory.django import DjangoModelFactory

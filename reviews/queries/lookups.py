@@ -49,7 +49,7 @@ def find_agent(actor: Actor, reference: str, company_id: UUID | None = None) -> 
 
 def visible_runs(actor: Actor) -> QuerySet[Run]:
     """Each with `now`, the database's time, by which to tell whether it is live."""
-    return Run.objects.filter(company_id__in=actor.company_ids).annotate(now=Now())
+    return Run.objects.filter(company_id__in=actor.company_ids).annotate(now=Now())  # type: ignore[no-redef]
 
 
 def find_run(actor: Actor, reference: str) -> Run:

@@ -15,6 +15,8 @@ from tracker.api import inputs
 from tracker.api.endpoint import Operation, Reply
 from tracker.api.errors import ErrorShape
 
+PATH_HELP = {"issue": "An id, or an identifier such as BAT-1.", "agent": "An id, a urlKey, or `me`."}
+
 
 class OperationSchema(AutoSchema):
     @property
@@ -43,6 +45,8 @@ class OperationSchema(AutoSchema):
 
     def get_override_parameters(self) -> list[Any]:
         parameters: list[Any] = [self.operation.query] if self.operation.query else []
+        for name in re.findall("{(.*?)}", self.path):
+            parameters.append(OpenApiParameter(name, str, OpenApiParameter.PATH, description=PATH_HELP.get(name, "")))
         if self.method != "GET":
             key = {"type": "string", "maxLength": inputs.IDEMPOTENCY_KEY_LENGTH}
             parameters.append(OpenApiParameter("Idempotency-Key", key, OpenApiParameter.HEADER))
