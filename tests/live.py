@@ -83,7 +83,7 @@ class LiveServer:
     def is_healthy(self):
         assert self.process.poll() is None, self.log[-3000:]
         with suppress(httpx.TransportError), httpx.Client(trust_env=False, verify=False) as client:
-            return client.get(f"{self.url}/api/health").status_code in (200, 404)
+            return client.get(f"{self.url}/api/health").status_code == 200
         return False
 
     def stop(self):

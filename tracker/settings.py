@@ -1,12 +1,12 @@
 """Django's settings, read from the environment (docs/operating.md). Importing them starts and creates nothing."""
 
 from datetime import timedelta
-from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
 
+from tracker.api import config
 from tracker.server import env
 from tracker.server.data import DataDirectory
 from tracker.server.database_url import connection_from
@@ -25,6 +25,7 @@ BATON_ALLOWED_OUTBOUND_HOSTS = env.words("BATON_ALLOWED_OUTBOUND_HOSTS")
 BATON_CLEANUP_GRACE_SECONDS = env.seconds("BATON_CLEANUP_GRACE_SECONDS", 5)
 BATON_WORKSPACE_HOOK_TIMEOUT_SECONDS = env.seconds("BATON_WORKSPACE_HOOK_TIMEOUT_SECONDS", 10)
 BATON_DELIVERY_RETENTION_DAYS = env.integer("BATON_DELIVERY_RETENTION_DAYS", 30, minimum=1)
+BATON_RUN_RETENTION_DAYS = env.integer("BATON_RUN_RETENTION_DAYS", 90, minimum=1)
 BATON_RATE_LIMIT = env.integer("BATON_RATE_LIMIT", 1000, minimum=1)
 BATON_WEB_THREADS = env.integer("BATON_WEB_THREADS", 4, minimum=1)
 BATON_JOB_CONCURRENCY = env.integer("BATON_JOB_CONCURRENCY", 8, minimum=1)
@@ -90,9 +91,8 @@ STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # served from the installed packages, with no collectstatic
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # the front caps bodies, by path
 
-if (_here / "api/config.py").exists():
-    REST_FRAMEWORK = import_module("tracker.api.config").REST_FRAMEWORK
-    SPECTACULAR_SETTINGS = import_module("tracker.api.config").SPECTACULAR_SETTINGS
+REST_FRAMEWORK = config.REST_FRAMEWORK
+SPECTACULAR_SETTINGS = config.SPECTACULAR_SETTINGS
 
 # Database
 
@@ -115,8 +115,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 # Django refuses to use an empty key, so nothing is ever encrypted with one that is not kept.
 SECRET_KEY, *SECRET_KEY_FALLBACKS = [*(_data.secret_keys() or [""]), *env.words("BATON_SECRET_KEY_FALLBACKS")]
 
-if (_here.parent / "reviews/models/__init__.py").exists():
-    AUTH_USER_MODEL = "reviews.Person"
+AUTH_USER_MODEL = "reviews.Person"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

@@ -4,11 +4,15 @@ from pathlib import Path
 from django.urls import URLPattern, URLResolver, include, path
 from django.views.generic import RedirectView
 
-urlpatterns: list[URLPattern | URLResolver] = [path("", RedirectView.as_view(url="/admin/"))]
+from tracker.server.scrape import Metrics
+
+urlpatterns: list[URLPattern | URLResolver] = [
+    path("api/", include("tracker.api.urls")),
+    path("metrics", Metrics.as_view()),
+    path("", RedirectView.as_view(url="/admin/")),
+]
 
 HERE = Path(__file__).parent
-if (HERE / "api/urls.py").exists():
-    urlpatterns.append(path("api/", include("tracker.api.urls")))
 if (HERE / "webhooks/urls.py").exists():
     urlpatterns.append(path("webhooks/", include("tracker.webhooks.urls")))
 if (HERE / "admin/site.py").exists():

@@ -62,11 +62,7 @@ def migrate() -> None:
 
 def install(data: DataDirectory) -> None:
     """On a first start, creates a company and its admin. The login is on disk before they are committed."""
-    from importlib.util import find_spec
-
-    if not (find_spec("reviews.actions") and find_spec("reviews.actions.installation")):
-        return
-    from reviews.actions.installation import ensure_installed  # type: ignore
+    from reviews.actions.installation import ensure_installed  # needs Django loaded
 
     with transaction.atomic():
         if not (admin := ensure_installed()):

@@ -11,6 +11,7 @@ from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
+from reviews.actions.sweep import sweep
 from tracker.server.errors import first_line
 from tracker.server.handlers import CONNECTION_ERRORS
 
@@ -23,14 +24,7 @@ RESCUE_LOCK = 0x6261746F6F
 
 
 def start() -> None:
-    from importlib.util import find_spec
-
-    chores: list[tuple[Callable[[], object], float]] = [(retry_stalled_jobs, 1), (prune_jobs, 3600)]
-    if find_spec("reviews.actions") and find_spec("reviews.actions.sweep"):
-        from reviews.actions.sweep import sweep  # type: ignore
-
-        chores.append((sweep, 1))
-    for chore, seconds in chores:
+    for chore, seconds in (sweep, 1), (retry_stalled_jobs, 1), (prune_jobs, 3600):
         threading.Thread(target=_repeat, args=[chore, seconds], name=chore.__name__, daemon=True).start()
 
 

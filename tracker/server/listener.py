@@ -9,12 +9,12 @@ import psycopg
 from django.conf import settings
 from procrastinate.contrib.django.utils import connector_params
 
+from reviews.events import CHANNEL
 from tracker.server.errors import first_line
 from tracker.server.waiting import EVERYONE
 
 logger = logging.getLogger(__name__)
 
-CHANNEL = "baton"
 POLL_SECONDS = 1.0
 PROBE_SECONDS = 5.0
 

@@ -10,7 +10,7 @@ import orjson
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 # Baton logs no header, query or body. This is for secrets that an exception's message happens to quote.
-SECRET = re.compile(r"(?<=Bearer )[\w.~+/=-]+|(?<=://)[^/\s@]+(?=@)|(?<=whsec_)[\w+/=-]+|(?<=password=)\S+")
+SECRET = re.compile(r"(?:Bearer |baton_key_|baton_run_|whsec_|password=)[^\s'\"]+|(?<=://)[^/\s@]+(?=@)")
 
 
 class JsonFormatter(logging.Formatter):

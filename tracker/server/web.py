@@ -10,6 +10,7 @@ from typing import Any
 from django.conf import settings
 from granian import Granian
 from granian.constants import Interfaces
+from granian.log import LogLevels
 
 from tracker.server.errors import OperatorError
 from tracker.server.supervisor import STOP_SECONDS, follow_parent
@@ -66,6 +67,7 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
         backpressure=CONNECTIONS_PER_PROCESS,
         respawn_failed_workers=True,
         workers_kill_timeout=STOP_SECONDS - 2,
+        log_level=LogLevels.warning,
         log_dictconfig=settings.LOGGING,
     ).serve(target_loader=load, wrap_loader=False)
 
