@@ -1,0 +1,25 @@
+"""`baton mcp`."""
+
+from importlib.util import find_spec
+
+import click
+
+from tracker.cli.everyday import company_option
+from tracker.client.environment import everyday_client
+from tracker.client.verbs import Verbs
+
+
+@click.command()
+@company_option
+def mcp(company: str | None) -> None:
+    """Offer Baton's verbs to an MCP client, over standard input and output.
+
+    It acts as BATON_TOKEN, which `baton run` and `baton work` set, or else as BATON_AGENT_KEY.
+    """
+    if find_spec("mcp") is None:
+        raise click.ClickException("This command needs the MCP SDK: pip install 'baton-tracker[mcp]'")
+    from tracker.client.tools import tool_server
+
+    # A model must never become the admin because a variable was lost on the way.
+    client = everyday_client(first_login=False)
+    tool_server(lambda: Verbs(client, company)).run()

@@ -1,0 +1,106 @@
+"""JSON requests that are safe to repeat."""
+
+import json
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.client import HTTPException, HTTPResponse
+from typing import Any
+from urllib.error import HTTPError
+from urllib.parse import quote, urlencode
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_before_delay, wait_random_exponential
+
+from tracker.client.errors import ClientError, Refused, Unreachable
+
+Json = dict[str, Any]
+
+_TRY_AGAIN = {408, 429, 502, 503, 504}
+_backoff = wait_random_exponential(multiplier=0.2, max=2)
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """Following one would hand the token to another address, and turn a POST into a GET."""
+
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
+_opener = build_opener(_NoRedirects)
+
+
+def segment(name: str) -> str:
+    """A user's word as one segment of a path."""
+    return quote(name, safe="", errors="replace").replace(".", "%2E")
+
+
+@dataclass(frozen=True)
+class Client:
+    """One credential at one server. It holds no connection, so threads can share it."""
+
+    url: str
+    token: str = field(repr=False)
+    patience: float = 5  # seconds for which a request is tried again
+    timeout: float = 30  # seconds for which one try waits
+
+    def get(self, path: str, **query: object) -> Any:
+        given = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
+        return self.request("GET", f"{path}?{given}" if given else path)
+
+    def post(self, path: str, **fields: object) -> Any:
+        return self.request("POST", path, fields)
+
+    def patch(self, path: str, **fields: object) -> Any:
+        return self.request("PATCH", path, fields)
+
+    def request(self, method: str, path: str, fields: Json | None = None, *, keyed: bool = True) -> Any:
+        """The reply's JSON, or None if it is empty. Fields that are None are left out.
+
+        Every try of a write carries the same Idempotency-Key, so a lost reply does not repeat the write.
+        """
+        request = Request(f"{self.url}/api{path}", method=method, headers={"Authorization": f"Bearer {self.token}"})
+        if fields is not None:
+            given = {name: value for name, value in fields.items() if value is not None}
+            request.data = json.dumps(given, ensure_ascii=False).encode(errors="backslashreplace")
+            request.add_header("Content-Type", "application/json")
+            if keyed:
+                request.add_header("Idempotency-Key", str(uuid.uuid4()))
+        retrying = Retrying(
+            retry=retry_if_exception_type(Unreachable), wait=_pause, stop=stop_before_delay(self.patience), reraise=True
+        )
+        return retrying(self._try, request)
+
+    def _try(self, request: Request) -> Any:
+        try:
+            response = self._open(request)
+            with response:
+                body = response.read()
+        except (OSError, HTTPException) as error:
+            reason = getattr(error, "reason", error)
+            cause = getattr(reason, "strerror", None) or reason
+            raise Unreachable(f"Cannot reach Baton at {self.url}: {cause}. Start it, or set BATON_URL.") from error
+        status = response.status or 0
+        if status in _TRY_AGAIN:
+            delay = response.headers.get("Retry-After", "")
+            raise Unreachable(
+                f"Baton at {self.url} is busy or away ({status}).", int(delay) if delay.isdecimal() else 0
+            )
+        with suppress(ValueError, LookupError, TypeError):
+            reply: Any = None if status == 204 else json.loads(body)
+            if status < 300:
+                return reply
+            raise Refused(status, reply["code"], reply["error"], reply.get("details"))
+        raise ClientError(f"{self.url} answered {status}, but not as Baton does. Check BATON_URL.")
+
+    def _open(self, request: Request) -> HTTPResponse | HTTPError:
+        try:
+            response: HTTPResponse = _opener.open(request, timeout=self.timeout)
+        except HTTPError as refusal:
+            return refusal
+        return response
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    return max(_backoff(state), error.retry_after if isinstance(error, Unreachable) else 0)

@@ -1,0 +1,188 @@
+"""The everyday verbs, shared by the commands and the MCP server. They take names where the API takes ids."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+
+from tracker.client.environment import everyday_client, variable
+from tracker.client.errors import ClientError
+from tracker.client.http import Client, Json, segment
+
+
+class Verbs:
+    def __init__(self, client: Client, company: str | None = None) -> None:
+        self.client = client
+        self._company = company or variable("BATON_COMPANY_ID")
+
+    @classmethod
+    def from_environment(cls, company: str | None = None) -> "Verbs":
+        return cls(everyday_client(), company)
+
+    def inbox(self) -> list[Json]:
+        return list(self.client.get("/me/inbox"))
+
+    def add_agent(
+        self, name: str, role: str | None = None, reports_to: str | None = None, on_lost_run: str | None = None
+    ) -> Json:
+        """The new agent, with its first key as `token`."""
+        manager = reports_to and self._principal(f"agent:{reports_to}")["agentId"]
+        agent = self.client.post(
+            f"{self._company_path}/agents", name=name, role=role, reportsTo=manager, onLostRun=on_lost_run
+        )
+        return {**agent, "token": self.client.post(f"/agents/{agent['id']}/keys", name="first key")["token"]}
+
+    def create_issue(
+        self,
+        title: str,
+        *,
+        description: str | None = None,
+        status: str = "todo",
+        priority: str | None = None,
+        assignee: str | None = None,
+        parent: str | None = None,
+        blocked_by: Sequence[str] = (),
+        reviewers: Sequence[str] = (),
+        approvers: Sequence[str] = (),
+    ) -> Json:
+        stages = [
+            {"type": kind, "participants": [self._principal(name) for name in names]}
+            for kind, names in (("review", reviewers), ("approval", approvers))
+            if names
+        ]
+        fields = {
+            "title": title,
+            "description": description,
+            "status": status,
+            "priority": priority,
+            "parentId": parent and self.issue(parent)["id"],
+            "blockedByIssueIds": [self.issue(blocker)["id"] for blocker in blocked_by] or None,
+            "executionPolicy": {"stages": stages} if stages else None,
+            **self._assignee_fields(assignee),
+        }
+        with self._writer() as writer:
+            return dict(writer.post(f"{self._company_path}/issues", **fields))
+
+    def list_issues(
+        self, *, statuses: Sequence[str] = (), assignee: str | None = None, search: str | None = None, limit: int = 50
+    ) -> list[Json]:
+        filters = {"status": ",".join(statuses) or None, "q": search, **self._assignee_fields(assignee)}
+        return list(self.client.get(f"{self._company_path}/issues", limit=limit, **filters))
+
+    def issue(self, issue: str) -> Json:
+        return dict(self.client.get(_path(issue)))
+
+    def show_issue(self, issue: str, comments: int = 20) -> Json:
+        """The issue with its `decisions` and its latest `comments`, both oldest first."""
+        return {
+            **self.issue(issue),
+            "decisions": self.client.get(f"{_path(issue)}/decisions"),
+            "comments": self.client.get(f"{_path(issue)}/comments", order="desc", limit=comments)[::-1],
+        }
+
+    def comment(self, issue: str, text: str) -> Json:
+        with self._writer() as writer:
+            return dict(writer.post(f"{_path(issue)}/comments", body=text))
+
+    def submit(self, issue: str, comment: str | None = None, revision: str | None = None) -> Json:
+        # To the API, `done` on an issue in review is an approval, which a repeated submit must never become.
+        if (found := self.issue(issue))["status"] == "in_review":
+            raise ClientError(f"{found['identifier']} is already in review. To pass its stage, approve it.")
+        status = "in_review" if (found["executionPolicy"] or {}).get("stages") else "done"
+        with self._writer() as writer:
+            return dict(writer.patch(_path(issue), status=status, comment=comment, revision=revision))
+
+    def decide(
+        self, issue: str, outcome: str, comment: str, opening: str | None = None, revision: str | None = None
+    ) -> Json:
+        opening = opening or self._opening(issue)
+        with self._writer() as writer:
+            fields = {"outcome": outcome, "comment": comment, "openingId": opening, "revision": revision}
+            return dict(writer.post(f"{_path(issue)}/decisions", **fields))
+
+    def names(self, company_id: str) -> dict[str, str]:
+        """Agents' and people's names by their ids."""
+        path = f"/companies/{company_id}"
+        agents = {agent["id"]: agent["name"] for agent in self.client.get(f"{path}/agents")}
+        return agents | {member["userId"]: member["username"] for member in self.client.get(f"{path}/members")}
+
+    def _opening(self, issue: str) -> str | None:
+        """The opening that the caller means, so that a retry cannot land on a later one. None: the server picks."""
+        if self._me["runId"]:
+            return None  # bound to the opening that the run claimed; the one pending now may be another
+        state = self.issue(issue)["executionState"] or {}
+        if state.get("completedStageIds"):
+            for decision in self.client.get(f"{_path(issue)}/decisions"):
+                mine = self._me["id"] in (decision["actorAgentId"], decision["actorUserId"])
+                if mine and decision["stageId"] in state["completedStageIds"]:
+                    return None  # running one command twice must not pass two stages
+        return state.get("openingId")
+
+    @contextmanager
+    def _writer(self) -> Iterator[Client]:
+        """An agent key only reads, so it gets a run for the length of one write."""
+        if self._me["type"] == "user" or self._me["runId"]:
+            yield self.client
+            return
+        run = self.client.post("/agents/me/runs", leaseSeconds=60)
+        writer = replace(self.client, token=run["token"])
+        status = "failed"
+        try:
+            yield writer
+            status = "succeeded"
+        finally:
+            with suppress(ClientError):  # it lapses by itself
+                writer.post(f"/heartbeat-runs/{run['id']}/finish", status=status)
+
+    @cached_property
+    def _me(self) -> Json:
+        return dict(self.client.get("/me"))
+
+    @cached_property
+    def _company_path(self) -> str:
+        companies = self._me["companies"]
+        wanted = self._company
+        found = [c for c in companies if not wanted or _is_one_of(wanted, c["id"], c["name"], c["issuePrefix"])]
+        if len(found) != 1:
+            known = ", ".join(f"{company['issuePrefix']} ({company['name']})" for company in companies) or "none"
+            raise ClientError(f"Name one company with --company or BATON_COMPANY_ID. Yours are: {known}.")
+        return f"/companies/{found[0]['id']}"
+
+    def _assignee_fields(self, name: str | None) -> Json:
+        principal = self._principal(name) if name else {}
+        return {"assigneeAgentId": principal.get("agentId"), "assigneeUserId": principal.get("userId")}
+
+    def _principal(self, name: str) -> Json:
+        """Takes `me`, an id or a name. `agent:` or `user:` in front settles a name that both have."""
+        if name == "me":
+            return _as_principal(self._me["type"], self._me["id"])
+        found = [
+            _as_principal(kind, aliases[0])
+            for kind, aliases in self._everyone
+            if _is_one_of(name.removeprefix(f"{kind}:"), *aliases)
+        ]
+        if not found:
+            raise ClientError(f"Nobody in this company is called {name!r}.")
+        if len(found) > 1:
+            raise ClientError(f"{name!r} fits more than one. Write agent:NAME or user:NAME, or give an id.")
+        return found[0]
+
+    @cached_property
+    def _everyone(self) -> list[tuple[str, tuple[str, ...]]]:
+        agents, members = (self.client.get(f"{self._company_path}/{kind}") for kind in ("agents", "members"))
+        return [
+            *(("agent", (agent["id"], agent["name"], agent["urlKey"])) for agent in agents),
+            *(("user", (member["userId"], member["username"])) for member in members),
+        ]
+
+
+def _path(issue: str) -> str:
+    return f"/issues/{segment(issue.strip())}"
+
+
+def _is_one_of(word: str, *aliases: str) -> bool:
+    return word.casefold() in map(str.casefold, aliases)
+
+
+def _as_principal(kind: str, id: str) -> Json:
+    return {"type": kind, f"{kind}Id": id}
