@@ -1,0 +1,133 @@
+import json
+import subprocess
+import sys
+
+import pytest
+from click.testing import CliRunner
+
+from tracker.cli.main import main
+
+TEXT = "Größe ✓ 👍\nsecond line\n"
+
+
+@pytest.fixture
+def baton(team):
+    """Runs an everyday command in this process: as the admin, or with `agent` or `token` as someone else."""
+
+    def invoke(*words, agent=None, token=None, input=None, exit_code=0, **env):
+        token = None if agent else token or team.server.credentials["token"]
+        own = {"BATON_TOKEN": token, "BATON_COMPANY_ID": team.company["id"], "BATON_RUN_ID": None}
+        result = CliRunner().invoke(main, words, input, team.environment(agent) | own | env, catch_exceptions=False)
+        assert result.exit_code == exit_code, result.output
+        return result.stderr if exit_code else result.stdout
+
+    return invoke
+
+
+def test_an_issue_goes_from_creation_to_done(team, baton):
+    qa = {"key": baton("agent", "add", "Code Reviewer", "--reports-to", "dev").strip()}
+    options = ("--assignee", "dev", "--reviewer", "code reviewer", "--approver", "me", "--priority", "high")
+    issue = baton("issue", "create", "Fix the login", *options, "-d", "It loops.").strip()
+    assert (
+        baton("issue", "list", "-a", "Dev", "-s", "todo").split()[5:] == f"{issue} todo high Dev Fix the login".split()
+    )
+    assert baton("issue", "list", "-s", "done") == "No issues match.\n"
+
+    assert "in_review" in baton("issue", "submit", issue, "Ready", "--revision", "r1", agent=team.dev)
+    assert issue in baton("inbox", agent=qa)
+    baton("issue", "request-changes", issue, agent=qa, input="Add a test")
+    baton("issue", "submit", issue, "--revision", "r2", agent=team.dev)
+    assert "stale_revision" in baton("issue", "approve", issue, "Fine", "--revision", "r1", agent=qa, exit_code=1)
+    assert "decided nothing" in baton("issue", "comment", issue, "LGTM", agent=qa)
+    baton("issue", "approve", issue, "Fine", agent=qa)
+
+    assert issue in [row["identifier"] for row in json.loads(baton("inbox", "--json"))]
+    page = baton("issue", "show", issue)
+    for expected in (
+        "It loops.",
+        "review by 1 of Code Reviewer, passed",
+        "Code Reviewer requested changes",
+        "Add a test",
+    ):
+        assert expected in page
+    assert json.loads(baton("issue", "approve", issue, "Ship it", "--json"))["grounds"] == "participant"
+    assert team.read(issue)["status"] == "done"
+    assert "running" not in {run["status"] for run in team.runs()}
+
+
+def test_repeating_a_command_never_passes_a_further_stage(team, baton):
+    qa = team.agent("Qa")
+    issue = team.issue(qa, qa)
+    baton("issue", "submit", issue, agent=team.dev)
+    assert "already in review" in baton("issue", "submit", issue, "Again", exit_code=1)
+    baton("issue", "approve", issue, "Fine", agent=qa)
+    assert "--opening" in baton("issue", "approve", issue, "Fine", agent=qa, exit_code=1)
+    baton("issue", "approve", issue, "Fine", "--opening", team.read(issue)["executionState"]["openingId"], agent=qa)
+    assert team.read(issue)["status"] == "done"
+
+
+def test_a_run_cannot_approve_a_revision_pushed_since_its_claim(team, baton):
+    qa = team.agent("Qa")
+    issue = team.issue(qa)
+    baton("issue", "submit", issue, "--revision", "r1", agent=team.dev)
+    with team.server.client(qa["key"]) as client:
+        token = client.post("/agents/me/runs", json={}).json()["token"]
+    with team.server.client(token) as client:
+        client.post("/agents/me/claim-next", json={}).raise_for_status()
+    team.patch(f"/issues/{issue}", revision="r2")
+    assert "stage_changed" in baton("issue", "approve", issue, "Read r1", token=token, exit_code=1)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
+def test_text_is_read_as_people_save_it(team, baton, encoding):
+    issue, data = team.issue(), TEXT.replace("\n", "\r\n").encode(encoding)
+    (team.directory / "note").write_bytes(data)
+    for words in (("--file", str(team.directory / "note")), ("-",), ()):
+        assert json.loads(baton("issue", "comment", issue, *words, "--json", input=data))["body"] == TEXT
+
+
+def test_users_text_is_neither_markup_nor_escapes(team, baton):
+    text = "[/bold] :smile: \x1b[2J \x9b \u202e"
+    issue = team.issue(title=text, description=text)
+    baton("issue", "comment", issue, text)
+    spelt_out = r"[/bold] :smile: \x1b[2J \x9b \u202e"
+    assert baton("issue", "show", issue).count(spelt_out) == 3
+    assert spelt_out in baton("issue", "list")
+    assert spelt_out in baton("inbox", agent=team.dev)
+    assert baton("issue", "show", issue, "--json").isascii()
+
+
+@pytest.mark.parametrize(
+    ("words", "options", "message"),
+    [
+        (("issue", "create", "T", "-a", "nobody"), {}, "Nobody in this company"),
+        (("issue", "list", "--company", "elsewhere"), {}, "Name one company"),
+        (("issue", "show", "NONE-1"), {}, "not_found"),
+        (("issue", "show", "../me?é"), {}, "not_found"),
+        (("issue", "comment", "NONE-1"), {"input": "Größe".encode("cp1252")}, "Save it as UTF-8"),
+        (("issue", "comment", "NONE-1"), {"input": b"a" * 5_000_000}, "larger than 4 MB"),
+        (("issue", "create", "a\udcffb"), {}, "invalid_request"),
+        (("issue", "approve", "NONE-1"), {"exit_code": 2}, "Give your reason"),
+        (("inbox",), {"BATON_URL": "127.0.0.1:3100"}, "BATON_URL must be"),
+        (("inbox",), {"BATON_URL": "http://127.0.0.1:port"}, "BATON_URL must be"),
+        (("inbox",), {"token": "two\nlines"}, "BATON_TOKEN holds"),
+    ],
+)
+def test_bad_input_gets_a_sentence(baton, words, options, message):
+    assert message in baton(*words, **{"exit_code": 1} | options)
+
+
+def test_the_first_login_serves_a_person_on_this_machine_but_never_a_run(team, baton):
+    no_token = {"BATON_TOKEN": None, "BATON_AGENT_KEY": None, "BATON_DATA_DIR": str(team.server.data)}
+    assert baton("issue", "list", "--json", **no_token) == "[]\n"
+    assert "Set BATON_TOKEN" in baton("inbox", **no_token, BATON_RUN_ID="1", exit_code=1)
+    assert "Set BATON_TOKEN" in baton("inbox", **no_token, BATON_URL="http://127.0.0.2:1", exit_code=1)
+    assert "Set BATON_TOKEN" in baton("mcp", **no_token, exit_code=1)
+
+
+def test_the_commands_load_no_django():
+    modules = "tracker.server.data, tracker.client.display, " + ", ".join(
+        f"tracker.cli.{name}" for name in ("main", "issue", "inbox", "agent", "mcp", "run", "work")
+    )
+    code = f"import sys, {modules}; print(*sys.modules)"
+    assert not {"django", "reviews"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

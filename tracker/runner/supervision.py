@@ -1,0 +1,166 @@
+"""One run, from opening it to reporting its end. Each step is journalled before the next."""
+
+import logging
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+from tracker.client.errors import ClientError
+from tracker.client.http import Client, Json
+from tracker.runner.interrupts import Interrupts
+from tracker.runner.journal import Journal
+from tracker.runner.lease import Lease, now
+from tracker.runner.processes import POLL_SECONDS, Identity, stop_group
+from tracker.runner.reports import deliver, record_end
+from tracker.runner.variables import command_environment
+
+log = logging.getLogger(__name__)
+
+NOT_LAUNCHED = 125  # as `env` and `timeout` exit when the fault is their own
+CANNOT_EXECUTE = 126
+NOT_FOUND = 127
+LEAST_GRACE = 0.5  # even a command that is out of time gets a moment to act on SIGTERM
+
+
+@dataclass(frozen=True)
+class Runner:
+    """What all the runs of one `baton run` or `baton work` share."""
+
+    agent: Client
+    command: tuple[str, ...]
+    lease_seconds: int
+    grace: float
+    journal: Journal
+    interrupts: Interrupts
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: str
+    exit_status: int
+    reason: str | None = None  # why the runner stepped in
+
+
+class Run:
+    """As a context manager: however the block is left, the run is reported or its journal entry is kept."""
+
+    def __init__(self, runner: Runner) -> None:
+        self.runner = runner
+        self.opened: Json = runner.agent.post("/agents/me/runs", leaseSeconds=runner.lease_seconds)
+        self.id: str = self.opened["id"]
+        self.client = replace(runner.agent, token=self.opened["token"])
+        self.lease = Lease(self.client, self.id, runner.lease_seconds)
+        self._entry = runner.journal.begin(self.client.url, self.id, self.client.token)
+        self._launched = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        try:
+            if not self._launched and self._entry.facts["step"] != "ended":
+                reason = str(error or "Nothing was launched.")[:2000]
+                record_end(self._entry, "failed" if error else "cancelled", self.lease.cancel_request_id, reason=reason)
+            if self._entry.facts["step"] == "ended":
+                self._report()
+        finally:
+            self.lease.release()
+            self._entry.close()
+
+    def execute(
+        self,
+        issue: Json | None,
+        cwd: Path | None = None,
+        on_start: Callable[[subprocess.Popen[bytes]], None] | None = None,
+        **streams: Any,
+    ) -> Ending:
+        """Launch the command and see it to its end. The lease must be kept already."""
+        self._entry.record("launch_intended")
+        self.lease.announce(process={"state": "launch_intended"})
+        self._prove_lease()
+        if stop := self._reason_to_stop():
+            return self._end(replace(stop, exit_status=NOT_LAUNCHED))
+        environment = command_environment(self.runner.agent, self.opened, issue)
+        try:
+            process = subprocess.Popen(self.runner.command, cwd=cwd, env=environment, start_new_session=True, **streams)
+        except OSError as error:
+            status = NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
+            return self._end(Ending("failed", status, f"Cannot run {self.runner.command[0]}: {error.strerror}."))
+        self._launched = True
+        try:
+            identity = Identity.of(process.pid)
+            self._entry.record("started", process=asdict(identity))
+            self.lease.announce(process={"state": "started", "host": identity.host, "pid": identity.pid})
+            if on_start:
+                on_start(process)
+            stop = self._watch(process)
+        except ClientError as error:
+            stop = Ending("failed", NOT_LAUNCHED, error.message)
+        finally:
+            all_gone = self._stop(process)
+        if not all_gone:
+            raise ClientError(f"Run {self.id} stays uncertain: process group {process.pid} could not be stopped.")
+        return self._end(_ending(process.wait(), stop), exitCode=process.returncode)
+
+    def _prove_lease(self) -> None:
+        give_up = now() + self.lease.seconds
+        while not self.lease.beat() and not self.runner.interrupts and now() < give_up:
+            self.runner.interrupts.sleep(0.2)
+
+    def _watch(self, process: subprocess.Popen[bytes]) -> Ending | None:
+        while process.poll() is None:
+            if stop := self._reason_to_stop():
+                return stop
+            time.sleep(POLL_SECONDS)
+        return None
+
+    def _reason_to_stop(self) -> Ending | None:
+        lease, terminated = self.lease, 128 + signal.SIGTERM
+        if self.runner.interrupts:
+            number = signal.Signals(self.runner.interrupts.received[0])
+            return Ending("cancelled", 128 + number, f"The runner got {number.name}.")
+        if lease.cancel_request_id:
+            return Ending("cancelled", terminated, "The run was asked to stop.")
+        if lease.refusal:
+            return Ending("cancelled", terminated, f"The server has ended the run: {lease.refusal.message}")
+        # Early, so that the command is gone by the time another run may take its issue.
+        if now() > lease.proven_until - min(self.runner.grace, lease.seconds / 5):
+            return Ending("failed", terminated, "The runner could no longer prove its lease.")
+        return None
+
+    def _stop(self, process: subprocess.Popen[bytes]) -> bool:
+        """Also after a normal exit, for whatever the command left running."""
+        began, lease, interrupts = now(), self.lease, self.runner.interrupts
+
+        def out_of_time() -> bool:
+            deadline = lease.cancel_deadline if lease.cancel_request_id else began + self.runner.grace
+            deadline = began if lease.refusal else min(deadline, lease.proven_until)
+            return interrupts.insistent or now() > max(deadline, began + LEAST_GRACE)
+
+        return stop_group(process.pid, interrupts.received[0] if interrupts else signal.SIGTERM, out_of_time)
+
+    def _end(self, ending: Ending, **result: object) -> Ending:
+        explanation = {"reason": ending.reason} if ending.reason else {}
+        record_end(self._entry, ending.status, self.lease.cancel_request_id, **result, **explanation)
+        return ending
+
+    def _report(self) -> None:
+        """Tries for as long as the lease could still be live. After that the journal is as good."""
+        once = replace(self.client, patience=0, timeout=10)
+        give_up = max(self.lease.proven_until, now() + 5)
+        while not deliver(self._entry, once):
+            if self.runner.interrupts or now() > give_up:
+                log.warning("The result of run %s waits in the journal until the server can be reached.", self.id)
+                return
+            self.runner.interrupts.sleep(0.5)
+
+
+def _ending(return_code: int, stop: Ending | None) -> Ending:
+    exit_status = return_code if return_code >= 0 else 128 - return_code
+    if stop:  # a command that was stopped has not succeeded, however politely it left
+        return replace(stop, exit_status=exit_status or stop.exit_status)
+    return Ending("failed" if exit_status else "succeeded", exit_status)
