@@ -22,10 +22,10 @@ from rich.table import Table
 
 sys.path.insert(0, ".")
 
+from reviews.forges.events import Unreadable
 from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, GitHub, GitLab, Message, Standard
-from tracker.webhooks.providers import PROVIDERS
-from tracker.webhooks.providers.base import Malformed
+from tracker.webhooks.providers import provider_named
 
 SIZES = [375_000, 1_500_000, 6_000_000, 24_000_000]
 STEEPEST = 1.3
@@ -62,11 +62,11 @@ def cases() -> Iterator[tuple[str, type, str, Builder]]:
 
 
 def seconds(sender: type, event: str, body: bytes) -> float:
-    provider = PROVIDERS[sender.provider]
+    provider = provider_named(sender.provider)
     headers = CaseInsensitiveMapping(sender().headers(event, body, SECRET))
     start = time.process_time()
     assert provider.is_authentic(headers, body, SECRET)
-    with suppress(Malformed):
+    with suppress(Unreadable):
         provider.read(event, body)
     return time.process_time() - start
 

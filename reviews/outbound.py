@@ -80,7 +80,7 @@ def post_signed(url: str, secret: str, message_id: str, payload: object, timeout
 async def send_signed(
     url: str, secret: str, message_id: str, payload: object, timeout: float = TIMEOUT_SECONDS
 ) -> Reply:
-    body, now = orjson.dumps(payload), datetime.now(UTC)
+    body, now = orjson.dumps(payload, option=orjson.OPT_UTC_Z), datetime.now(UTC)
     headers = {
         "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),

@@ -1,1 +1,1 @@
-"""What Baton knows of forges, whichever one is speaking. Pure: no database and no network."""
+"""What the events of a forge do to issues. `events`, `heads` and `urls` are pure."""

@@ -33,7 +33,7 @@ class Remark:
     id: str  # the same in every delivery of it
     about: Thread | str  # a string is an issue's id or identifier
     sender: Sender
-    written_at: datetime | None  # None if the forge does not say
+    at: datetime | None  # when it was written; None if the forge does not say
     body: str
     outcome: Outcome | None = None  # the button pressed in a native review
     commit: str = ""  # the one reviewed
@@ -65,6 +65,10 @@ class Ping:
 @dataclass(frozen=True)
 class Ignored:
     reason: str
+
+
+class Unreadable(Exception):
+    """An authentic delivery holds no event."""
 
 
 ForgeEvent = Remark | Push | Retitle | Ping | Ignored

@@ -8,11 +8,10 @@ from urllib.parse import quote_plus
 import pytest
 from django.utils.datastructures import CaseInsensitiveMapping
 
-from reviews.forges.events import Ignored, Ping, Push, Remark, Retitle
+from reviews.forges.events import Ignored, Ping, Push, Remark, Retitle, Unreadable
 from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, A, B, Gitea, GitHub, GitLab, Standard, standard_headers
-from tracker.webhooks.providers import PROVIDERS
-from tracker.webhooks.providers.base import Malformed
+from tracker.webhooks.providers import provider_named
 
 SECRET = new_signing_secret()
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
@@ -20,11 +19,11 @@ PAYLOADS = Path(__file__).parents[2].parent / "shared" / "payloads"
 
 
 def is_authentic(sender, headers, body, secret=SECRET):
-    return PROVIDERS[sender.provider].is_authentic(CaseInsensitiveMapping(headers), body, secret)
+    return provider_named(sender.provider).is_authentic(CaseInsensitiveMapping(headers), body, secret)
 
 
 def read(sender, message):
-    return PROVIDERS[sender.provider].read(message.event, message.body)
+    return provider_named(sender.provider).read(message.event, message.body)
 
 
 def as_form(body):
@@ -62,14 +61,14 @@ def test_gitea_signs_the_value_of_a_form_and_forgejo_has_its_own_header():
 def test_a_comment_is_read_exactly_from_json_or_a_form(sender):
     message = sender().comment("a+b & c%20\r\n👍", NOON)
     remark = read(sender, message)
-    assert (remark.body, remark.sender.id, remark.written_at) == ("a+b & c%20\r\n👍", "7", NOON)
-    assert PROVIDERS[sender.provider].read(message.event, as_form(message.body)) == remark
+    assert (remark.body, remark.sender.id, remark.at) == ("a+b & c%20\r\n👍", "7", NOON)
+    assert provider_named(sender.provider).read(message.event, as_form(message.body)) == remark
 
 
 @pytest.mark.parametrize("forge", FORGES)
 def test_reviews_pushes_edits_and_bots(forge):
     approval, rejection = read(forge, forge().review(True, B, at=NOON)), read(forge, forge().review(False, B, at=NOON))
-    assert (approval.outcome, approval.commit, approval.written_at) == ("approved", B, NOON)
+    assert (approval.outcome, approval.commit, approval.at) == ("approved", B, NOON)
     assert rejection.outcome == "changes_requested" and rejection.id != approval.id
     push = read(forge, forge().push(A, B, NOON))
     assert (push.about.head, push.about.address.url, push.at, push.about.from_own_branch) == (B, forge.url, NOON, True)
@@ -89,7 +88,7 @@ def test_a_github_app_acting_for_a_person_is_a_bot():
 def test_gitlabs_spellings_of_time(spelling):
     message = GitLab().comment("Hi")
     message.payload["object_attributes"]["created_at"] = spelling
-    assert read(GitLab, message).written_at == NOON
+    assert read(GitLab, message).at == NOON
 
 
 def test_an_old_gitlab_marks_an_edit_only_by_its_time():
@@ -124,8 +123,8 @@ def test_a_gitlab_rejection_is_the_senders_own_change_of_state():
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_an_unreadable_delivery_names_its_fault(body, cause):
-    with pytest.raises(Malformed, match=cause):
-        PROVIDERS["standard"].read("", body)
+    with pytest.raises(Unreadable, match=cause):
+        provider_named("standard").read("", body)
 
 
 PUBLIC_EXAMPLES = {
@@ -158,7 +157,7 @@ PUBLIC_EXAMPLES = {
 @pytest.mark.parametrize("name", PUBLIC_EXAMPLES)
 def test_public_example(name):
     header, *expected = PUBLIC_EXAMPLES[name]
-    event = PROVIDERS[name.partition("/")[0]].read(header, (PAYLOADS / f"{name}.json").read_bytes())
+    event = provider_named(name.partition("/")[0]).read(header, (PAYLOADS / f"{name}.json").read_bytes())
     found = [type(event)]
     found += [event.about.address.key] if isinstance(event, Push | Remark) else []
     found += [event.outcome] if isinstance(event, Remark) else []

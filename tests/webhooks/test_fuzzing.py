@@ -10,11 +10,11 @@ from django.utils.datastructures import CaseInsensitiveMapping
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reviews.forges.events import Unreadable
 from reviews.forges.urls import parse_thread_url
 from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, A, B, Standard
-from tracker.webhooks.providers import PROVIDERS
-from tracker.webhooks.providers.base import Malformed
+from tracker.webhooks.providers import provider_named
 
 SECRET = new_signing_secret()
 MESSAGES = {Standard: [Standard().comment("/approve", revision=A)]} | {
@@ -52,8 +52,8 @@ def assert_storable(value):
 
 def assert_handled(sender, event, body):
     try:
-        assert_storable(astuple(PROVIDERS[sender.provider].read(event, body)))
-    except Malformed as error:
+        assert_storable(astuple(provider_named(sender.provider).read(event, body)))
+    except Unreadable as error:
         assert_storable(str(error))
 
 
@@ -97,7 +97,7 @@ def test_made_up_headers_are_never_authentic(sender, data):
     headers = sender().headers("ping", b"{}", new_signing_secret())
     latin_1 = st.text(st.characters(max_codepoint=255)) | st.sampled_from(["nan", "inf", "1e99", "v1,", "v1,,"])
     headers[data.draw(st.sampled_from(sorted(headers)))] = data.draw(latin_1)
-    assert not PROVIDERS[sender.provider].is_authentic(CaseInsensitiveMapping(headers), b"{}", SECRET)
+    assert not provider_named(sender.provider).is_authentic(CaseInsensitiveMapping(headers), b"{}", SECRET)
 
 
 @settings(seeded, max_examples=300)

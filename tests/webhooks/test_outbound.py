@@ -20,11 +20,6 @@ from tests.webhooks.receiver import Receiver
 SECRET = new_signing_secret()
 
 
-@pytest.fixture(autouse=True)
-def allow_loopback(settings):
-    settings.BATON_ALLOWED_OUTBOUND_HOSTS = ["127.0.0.1", "hooks.test"]
-
-
 @pytest.fixture
 def lookups(monkeypatch):
     """Makes every name under .test resolve to loopback, and lists the lookups."""

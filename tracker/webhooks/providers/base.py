@@ -1,36 +1,20 @@
-"""What every adapter provides, and the checked types that they describe payloads with."""
+"""What every adapter provides."""
 
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
-from pydantic import (
-    AfterValidator,
-    AwareDatetime,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    PlainValidator,
-    StringConstraints,
-    ValidationError,
-)
-
-from reviews.forges.events import ForgeEvent, Ignored
-from reviews.forges.urls import ThreadUrl, parse_thread_url
+from reviews.forges.events import ForgeEvent, Ignored, Unreadable
+from reviews.forges.urls import ThreadUrl
 
 Headers = Mapping[str, str]  # whose keys match in any letter case
 Payload = dict[str, Any]
 
 FORM_PREFIX = b"payload="
 EDIT = Ignored("Only new comments and reviews count; edits, dismissals and deletions decide nothing.")
-
-
-class Malformed(Exception):
-    """An authentic delivery that cannot be read."""
 
 
 class Provider(ABC):
@@ -49,16 +33,12 @@ class Provider(ABC):
         try:
             payload = json.loads(form_payload(body) if body.startswith(FORM_PREFIX) else body)
         except RecursionError:
-            raise Malformed("The JSON is nested too deeply.") from None
+            raise Unreadable("The JSON is nested too deeply.") from None
         except ValueError as error:
-            raise Malformed(f"The body is not JSON: {error}") from None
+            raise Unreadable(f"The body is not JSON: {error}") from None
         if not isinstance(payload, dict):
-            raise Malformed("The body is not a JSON object.")
-        try:
-            return self.to_event(name, payload)
-        except ValidationError as error:
-            first = error.errors(include_input=False)[0]
-            raise Malformed(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+            raise Unreadable("The body is not a JSON object.")
+        return self.to_event(name, payload)
 
 
 @dataclass(frozen=True)
@@ -102,42 +82,3 @@ def form_payload(body: bytes) -> bytes:
 def unused(name: str, action: object = None) -> Ignored:
     what = f"{name[:50]!r} ({action[:50]!r})" if isinstance(action, str) else repr(name[:50])
     return Ignored(f"Baton has no use for the event {what}.")
-
-
-class Shape(BaseModel):
-    """The part of a payload that Baton reads."""
-
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
-
-
-def _storable(text: str) -> str:
-    if "\x00" in text:
-        raise ValueError("text may not hold a NUL character")
-    return text
-
-
-def _thread_url(value: object) -> ThreadUrl:
-    return parse_thread_url(value if isinstance(value, str) else "")
-
-
-def _iso_spelling(value: object) -> object:
-    """GitLab also writes `2015-05-17 18:21:36 UTC` and `2015-05-17 20:21:36 +0200`."""
-    return value.replace(" UTC", "Z").replace(" +", "+").replace(" -", "-") if isinstance(value, str) else value
-
-
-def _in_utc(moment: datetime) -> datetime:
-    if not 1970 < moment.year < 9000:
-        raise ValueError("the year is out of range")
-    return moment.astimezone(UTC)
-
-
-Name = Annotated[str, StringConstraints(min_length=1, max_length=200), AfterValidator(_storable)]
-Text = Annotated[
-    str,
-    StringConstraints(min_length=0),  # any constraint makes pydantic refuse lone surrogates
-    AfterValidator(_storable),
-    BeforeValidator(lambda value: "" if value is None else value),
-]
-Commit = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][\w.-]*$", max_length=64)]
-Time = Annotated[AwareDatetime, AfterValidator(_in_utc), BeforeValidator(_iso_spelling)]
-Url = Annotated[ThreadUrl, PlainValidator(_thread_url)]

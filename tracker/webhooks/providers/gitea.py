@@ -4,18 +4,9 @@ from hashlib import sha256
 
 from reviews.forges.events import ForgeEvent, Remark
 from reviews.verdicts import Outcome
-from tracker.webhooks.providers.base import (
-    FORM_PREFIX,
-    Headers,
-    Name,
-    Payload,
-    Shape,
-    Text,
-    first_header,
-    form_payload,
-    unused,
-)
+from tracker.webhooks.providers.base import FORM_PREFIX, Headers, Payload, first_header, form_payload, unused
 from tracker.webhooks.providers.hub import Hub, PullRequestPayload
+from tracker.webhooks.providers.shapes import Name, Shape, Text
 from tracker.webhooks.providers.signatures import is_hex_hmac
 
 MAX_FORM_BYTES = 2**20  # a form is decoded before it is known to be authentic, so a stranger must not make that slow
@@ -49,7 +40,7 @@ class Gitea(Hub):
 
     def to_event(self, name: str, payload: Payload) -> ForgeEvent:
         if payload.get("action") == "reviewed":
-            return _review(ReviewPayload.model_validate(payload))
+            return _review(ReviewPayload.read(payload))
         match name:
             case "issue_comment":
                 return self.comment_event(payload)

@@ -2,8 +2,9 @@ from urllib.parse import urlsplit
 
 from reviews.forges.events import ForgeEvent, Ping, Remark
 from reviews.verdicts import Outcome
-from tracker.webhooks.providers.base import EDIT, Commit, Headers, Name, Payload, Shape, Text, Time, unused
+from tracker.webhooks.providers.base import EDIT, Headers, Payload, unused
 from tracker.webhooks.providers.hub import Hub, PullRequestPayload, User
+from tracker.webhooks.providers.shapes import Commit, Name, Shape, Text, Time
 from tracker.webhooks.providers.signatures import is_hex_hmac
 
 _OUTCOMES: dict[str, Outcome] = {"approved": "approved", "changes_requested": "changes_requested"}
@@ -39,7 +40,7 @@ class GitHub(Hub):
             case "pull_request":
                 return self.pull_request_event(payload)
             case "pull_request_review":
-                return _review(ReviewPayload.model_validate(payload)) if payload.get("action") == "submitted" else EDIT
+                return _review(ReviewPayload.read(payload)) if payload.get("action") == "submitted" else EDIT
         return unused(name)
 
     def api_root(self, forge_url: str) -> str:

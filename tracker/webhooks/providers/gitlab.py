@@ -3,27 +3,16 @@ from hashlib import sha256
 from typing import Annotated
 from urllib.parse import quote
 
-from pydantic import BeforeValidator, FailFast
+from pydantic import BeforeValidator, Field
 
 from reviews.forges.events import ForgeEvent, Ignored, Push, Remark, Retitle, Sender, Thread
 from reviews.forges.urls import ThreadUrl
 from reviews.verdicts import Outcome
-from tracker.webhooks.providers.base import (
-    EDIT,
-    ApiCall,
-    Commit,
-    Forge,
-    Headers,
-    Name,
-    Payload,
-    Repository,
-    Shape,
-    Text,
-    Time,
-    Url,
-    unused,
-)
+from tracker.webhooks.providers.base import EDIT, ApiCall, Forge, Headers, Payload, Repository, unused
+from tracker.webhooks.providers.shapes import Commit, Name, Shape, Text, Time, Url
 from tracker.webhooks.providers.signatures import is_same, is_standard_webhook
+
+MAX_REVIEWERS = 1000
 
 # The names that GitLab gives to the accounts behind access tokens and service accounts.
 _BOT_NAME = re.compile(r"(?:project|group)_\d+_bot|service_account_")
@@ -96,8 +85,8 @@ class Reviewer(Identified):
 
 
 class ReviewerChange(Shape):
-    previous: Annotated[list[Reviewer], FailFast()] = []
-    current: Annotated[list[Reviewer], FailFast()] = []
+    previous: Annotated[list[Reviewer], Field(max_length=MAX_REVIEWERS)] = []
+    current: Annotated[list[Reviewer], Field(max_length=MAX_REVIEWERS)] = []
 
     def turned_to(self, state: str, user: User) -> bool:
         reviewer = Reviewer(id=user.id, state=state)
@@ -133,9 +122,9 @@ class GitLab(Forge):
             case "note", {"noteable_type": str(kind)} if kind not in ("MergeRequest", "Issue"):
                 return unused(name, kind)
             case "note", _:
-                return _note(NotePayload.model_validate(payload))
+                return _note(NotePayload.read(payload))
             case "merge_request", _:
-                return _merge_request(name, MergeRequestPayload.model_validate(payload))
+                return _merge_request(name, MergeRequestPayload.read(payload))
         return unused(name)
 
     def authorization(self, token: str) -> dict[str, str]:

@@ -5,20 +5,8 @@ from urllib.parse import quote
 
 from reviews.forges.events import ForgeEvent, Push, Remark, Retitle, Sender, Thread
 from reviews.forges.urls import ThreadUrl
-from tracker.webhooks.providers.base import (
-    EDIT,
-    ApiCall,
-    Commit,
-    Forge,
-    Name,
-    Payload,
-    Repository,
-    Shape,
-    Text,
-    Time,
-    Url,
-    unused,
-)
+from tracker.webhooks.providers.base import EDIT, ApiCall, Forge, Payload, Repository, unused
+from tracker.webhooks.providers.shapes import Commit, Name, Shape, Text, Time, Url
 
 
 class User(Shape):
@@ -92,7 +80,7 @@ class Hub(Forge):
     def comment_event(self, payload: Payload) -> ForgeEvent:
         if payload.get("action") != "created":
             return EDIT
-        sent = CommentPayload.model_validate(payload)
+        sent = CommentPayload.read(payload)
         issue, comment = sent.issue, sent.comment
         thread = Thread(issue.html_url, sent.repository.full_name, issue.title, is_open=issue.state == "open")
         sender = comment.user.as_sender(through_app=comment.performed_via_github_app is not None)
@@ -102,7 +90,7 @@ class Hub(Forge):
         action = payload.get("action")
         if action not in ("opened", "reopened", "synchronize", "synchronized", "edited"):
             return unused("pull_request", action)
-        sent = PullRequestPayload.model_validate(payload)
+        sent = PullRequestPayload.read(payload)
         if action == "edited":
             return Retitle(sent.thread, sent.sender.as_sender())
         return Push(sent.thread, sent.sender.as_sender(), sent.pull_request.updated_at, sent.before or "")

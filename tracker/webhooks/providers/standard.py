@@ -1,7 +1,8 @@
 """Standard Webhooks: the way in for chat, mail and CI."""
 
 from reviews.forges.events import ForgeEvent, Ping, Remark, Sender
-from tracker.webhooks.providers.base import Headers, Name, Payload, Provider, Shape, Text, Time, unused
+from tracker.webhooks.providers.base import Headers, Payload, Provider, unused
+from tracker.webhooks.providers.shapes import Name, Shape, Text, Time
 from tracker.webhooks.providers.signatures import is_standard_webhook
 
 
@@ -32,9 +33,9 @@ class Standard(Provider):
         return is_standard_webhook(headers, body, secret)
 
     def to_event(self, name: str, payload: Payload) -> ForgeEvent:
-        kind = Typed.model_validate(payload).type
+        kind = Typed.read(payload).type
         if kind != "comment.created":
             return Ping() if kind == "ping" else unused(kind)
-        sent = CommentPayload.model_validate(payload)
+        sent = CommentPayload.read(payload)
         data = sent.data
         return Remark(data.id, data.issue, Sender(data.sender), sent.timestamp, data.body, commit=data.revision or "")

@@ -1,0 +1,139 @@
+"""Sources of webhooks, and who their senders are."""
+
+import re
+from datetime import timedelta
+from typing import TypedDict, Unpack
+from uuid import UUID
+
+from django.db import transaction
+
+from reviews import announcing, authority, db, events, outbound
+from reviews.actors import Actor
+from reviews.models import OPEN, Company
+from reviews.models.forges import ForgeIdentity, WebhookSource
+from reviews.principals import Principal, columns
+from reviews.queries.people import deciders_among
+from reviews.refusals import Code, Refusal, not_found
+
+ROTATION_GRACE_SECONDS = 86_400
+MAX_GRACE_SECONDS = 30 * 86_400
+MAX_TOKEN_LENGTH = 1000
+
+_TOKEN = re.compile(r"[!-~]+")
+_SIGNING_SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
+
+
+class SourceFields(TypedDict, total=False):
+    name: str
+    enabled: bool
+    forge_url: str
+    forge_token: str
+
+
+@transaction.atomic
+def create_source(actor: Actor, company: Company, *, provider: str, **fields: Unpack[SourceFields]) -> WebhookSource:
+    """Show its `secret` once."""
+    require_admin(actor, company.id)
+    source = WebhookSource(company=company, provider=provider, secret=outbound.new_signing_secret())
+    _set_fields(source, fields)
+    source.save(force_insert=True)
+    _record(actor, "created", source, provider=provider)
+    return source
+
+
+@transaction.atomic
+def update_source(actor: Actor, source: WebhookSource, **fields: Unpack[SourceFields]) -> WebhookSource:
+    source = _lock(actor, source)
+    _set_fields(source, fields)
+    source.save()
+    _record(actor, "updated", source, enabled=source.enabled, forgeUrl=source.forge_url or None)
+    if source.can_answer:
+        behind = source.threads.filter(issue__status__in=OPEN) | source.threads.exclude(status_error="")
+        for thread_id in behind.values_list("id", flat=True):
+            announcing.queue_status(thread_id)
+    return source
+
+
+@transaction.atomic
+def rotate_secret(
+    actor: Actor, source: WebhookSource, *, grace_seconds: int = ROTATION_GRACE_SECONDS, secret: str = ""
+) -> WebhookSource:
+    """The old secret works on for the grace. `secret` is for a sender that makes its own, such as GitLab's signing."""
+    source = _lock(actor, source)
+    if secret and not _SIGNING_SECRET.fullmatch(secret):
+        raise _invalid("secret", "A secret is whsec_ and then 24 to 64 bytes in base64. Leave it out to have one made.")
+    source.previous_secret, source.secret = source.secret, secret or outbound.new_signing_secret()
+    source.previous_secret_expires_at = db.now() + timedelta(seconds=grace_seconds)
+    source.save()
+    _record(actor, "secret_rotated", source, graceSeconds=grace_seconds)
+    return source
+
+
+@transaction.atomic
+def delete_source(actor: Actor, source: WebhookSource) -> None:
+    """Its identities and deliveries go with it. Links and decisions stay."""
+    source = _lock(actor, source)
+    _record(actor, "deleted", source)
+    source.delete()
+
+
+@transaction.atomic
+def add_identity(actor: Actor, source: WebhookSource, *, external_id: str, owner: Principal) -> ForgeIdentity:
+    source = _lock(actor, source)
+    if source.provider != WebhookSource.Provider.STANDARD and not re.fullmatch("[1-9][0-9]*", external_id):
+        raise _invalid("externalId", "Give the account's numeric id. A login name can pass to someone else.")
+    if owner not in deciders_among(source.company_id, [owner]):
+        raise _invalid(f"{owner.type}Id", "Name one of this company's agents, members or admins.")
+    identity, created = source.identities.get_or_create(external_id=external_id, defaults=columns("owner", owner))
+    if identity.owner != owner:
+        raise _invalid("externalId", f"{external_id} is mapped to someone else. Remove that identity first.")
+    if created:
+        _record(actor, "identity_added", source, externalId=external_id, owner=owner.as_json())
+    return identity
+
+
+@transaction.atomic
+def remove_identity(actor: Actor, identity: ForgeIdentity) -> None:
+    source = _lock(actor, identity.source)
+    source.identities.filter(id=identity.id).delete()
+    _record(actor, "identity_removed", source, externalId=identity.external_id)
+
+
+def _set_fields(source: WebhookSource, fields: SourceFields) -> None:
+    url = fields.get("forge_url", source.forge_url).rstrip("/")
+    token = fields.get("forge_token", source.forge_token)
+    if (url or token) and source.provider == WebhookSource.Provider.STANDARD:
+        raise _invalid("forgeToken", "A standard source has no forge to answer on.")
+    if token and not _TOKEN.fullmatch(token):
+        raise _invalid("forgeToken", "A forge token is ASCII with no spaces or line breaks. Paste it again.")
+    if token and not url:
+        raise _invalid("forgeUrl", "Give the forge's address with its token, such as https://github.com.")
+    if url != source.forge_url:
+        if token and "forge_token" not in fields:  # or any admin could have the stored one sent to them
+            raise _invalid("forgeToken", "Give the token again when the forge's address changes.")
+        if url:
+            try:
+                outbound.check_url(url)
+            except ValueError as error:
+                raise _invalid("forgeUrl", str(error)) from None
+    source.name, source.enabled = fields.get("name", source.name), fields.get("enabled", source.enabled)
+    source.forge_url, source.forge_token = url, token
+
+
+def require_admin(actor: Actor, company_id: UUID) -> None:
+    authority.require_admin(actor, company_id, "manage webhook sources")
+
+
+def _lock(actor: Actor, source: WebhookSource) -> WebhookSource:
+    require_admin(actor, source.company_id)
+    for locked in WebhookSource.objects.select_for_update(no_key=True).filter(id=source.id):
+        return locked
+    raise not_found("webhook source")
+
+
+def _record(actor: Actor, what: str, source: WebhookSource, **details: object) -> None:
+    events.record(actor, f"webhook_source.{what}", source.company, sourceId=source.id, name=source.name, **details)
+
+
+def _invalid(field: str, message: str) -> Refusal:
+    return Refusal(Code.INVALID_REQUEST, message, field=field)

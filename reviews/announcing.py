@@ -1,0 +1,68 @@
+"""Queues what the outside world must hear of, in the transaction that made it so. tracker/jobs/ does the telling."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from fnmatch import fnmatchcase
+from uuid import UUID
+
+from django.db import connection
+from django.dispatch import receiver
+from procrastinate.contrib.django import app
+
+from reviews.events import published
+from reviews.models import Event
+from reviews.models.subscriptions import OutgoingDelivery
+
+DELIVERIES, INCOMING = "deliveries", "incoming"  # queues; only the first waits on the network
+
+# Every write pays for this, so it is one statement of two index probes, and skips the ORM.
+# KEY SHARE, which writers share, keeps a subscription from being deleted under its new deliveries.
+_LISTENERS = """
+    SELECT id, events, false, false
+    FROM (SELECT id, events FROM reviews_subscription WHERE company_id = %s AND enabled FOR KEY SHARE) AS subscription
+    UNION ALL
+    SELECT id, NULL, source_id IS NOT NULL, head <> told_head FROM reviews_forgethread WHERE issue_id = ANY(%s::uuid[])
+"""
+
+
+@receiver(published)
+def announce(events: Sequence[Event], **_: object) -> None:
+    moved = {event.issue_id for event in events if event.issue_id and event.action != "issue.comment_added"}
+    with connection.cursor() as cursor:
+        cursor.execute(_LISTENERS, [events[0].company_id, list(moved)])
+        listeners = cursor.fetchall()
+    owed = [
+        OutgoingDelivery(subscription_id=id, event=event)
+        for id, patterns, _, _ in listeners
+        if patterns is not None
+        for event in events
+        if not patterns or any(fnmatchcase(event.action, pattern) for pattern in patterns)
+    ]
+    if owed:
+        OutgoingDelivery.objects.bulk_create(owed)
+        queue_sending({delivery.subscription_id for delivery in owed})
+    for thread_id, _, has_source, is_ahead_of_issue in listeners:
+        if has_source:
+            queue_status(thread_id)
+        if is_ahead_of_issue:
+            app.configure_task("forges.catch_up", queue=INCOMING).defer(thread_id=str(thread_id))
+
+
+def queue_sending(subscription_ids: Iterable[UUID], at: datetime | None = None) -> None:
+    if arguments := [{"subscription_id": str(id)} for id in subscription_ids]:
+        app.configure_task("subscriptions.send", queue=DELIVERIES, schedule_at=at).batch_defer(*arguments)  # type: ignore[arg-type]
+
+
+def queue_processing(source_id: UUID) -> None:
+    app.configure_task("forges.process", queue=INCOMING).defer(source_id=str(source_id))
+
+
+def queue_status(thread_id: UUID) -> None:
+    # One at a time for a pull request, so that an older status never lands after a newer one.
+    task = app.configure_task("forges.show_status", queue=DELIVERIES, lock=f"status:{thread_id}")
+    task.defer(thread_id=str(thread_id))
+
+
+def queue_reply(thread_id: UUID, delivery_id: UUID, text: str) -> None:
+    task = app.configure_task("forges.reply", queue=DELIVERIES)
+    task.defer(thread_id=str(thread_id), delivery_id=str(delivery_id), text=text)

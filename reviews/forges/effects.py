@@ -1,0 +1,29 @@
+"""What a delivery did, or why it did nothing."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from reviews.models.forges import IncomingDelivery
+
+Result = IncomingDelivery.Result
+
+TOOK_EFFECT = (Result.DECIDED, Result.COMMENTED, Result.NEAR_MISS, Result.REVISED, Result.LINKED)
+
+# Starts every reply, which is how Baton knows its own, whichever account the token belongs to.
+REPLY_MARK = "<!-- baton -->"
+
+
+@dataclass(frozen=True)
+class Effect:
+    result: Result
+    detail: str
+    issue_id: UUID | None = None
+    # For the pull request, which may be public: it names nothing inside Baton and quotes nobody.
+    reply: str = ""
+
+
+UNLINKED = Effect(Result.UNLINKED, "The pull request is linked to no issue.")
+
+
+def reply_text(sentence: str) -> str:
+    return f"{REPLY_MARK}\n\n**Baton:** {sentence}"

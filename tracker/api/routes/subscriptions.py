@@ -1,0 +1,159 @@
+"""Subscriptions to a company's events, and their deliveries. All of it takes an admin."""
+
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.urls import path
+from rest_framework import serializers
+from reviews import limits, outbound
+from reviews.actions import subscriptions
+from reviews.models import Company
+from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from reviews.queries.lookups import by_id
+from typing_extensions import TypedDict
+
+from tracker.api import inputs
+from tracker.api.endpoint import Endpoint, operation
+
+
+class SubscriptionChanges(inputs.Body):
+    url = inputs.Text(outbound.MAX_URL_LENGTH, required=False)
+    events = inputs.BoundedList(
+        child=inputs.Text(limits.NAME_LENGTH),
+        max_length=subscriptions.MAX_PATTERNS,
+        required=False,
+        allow_null=True,
+        help_text="Such as issue.decided or issue.*. None means all.",
+    )
+    enabled = serializers.BooleanField(required=False)
+
+
+class NewSubscription(SubscriptionChanges):
+    url = inputs.Text(outbound.MAX_URL_LENGTH)
+
+
+class Redelivery(inputs.Body):
+    delivery_id = inputs.optional_id(help_text="Without it, every failed delivery is sent again.")
+
+
+class OutgoingQuery(inputs.Page):
+    state = serializers.ChoiceField(OutgoingDelivery.State.values, required=False)
+
+
+class SubscriptionShape(TypedDict):
+    id: UUID
+    companyId: UUID
+    url: str
+    events: list[str]
+    enabled: bool
+    createdAt: datetime
+
+
+class SubscriptionWithSecret(SubscriptionShape):
+    secret: str
+
+
+class OutgoingShape(TypedDict):
+    id: UUID
+    eventId: UUID
+    type: str
+    state: str
+    attempts: int
+    lastStatus: int | None
+    lastError: str | None
+    lastAttemptAt: datetime | None
+    nextAttemptAt: datetime | None
+    createdAt: datetime
+
+
+class Redelivered(TypedDict):
+    queued: int
+
+
+def shape(row: Subscription) -> SubscriptionShape:
+    return {
+        "id": row.id,
+        "companyId": row.company_id,
+        "url": row.url,
+        "events": row.events,
+        "enabled": row.enabled,
+        "createdAt": row.created_at,
+    }
+
+
+def delivery_shape(row: OutgoingDelivery) -> OutgoingShape:
+    return {
+        "id": row.id,
+        "eventId": row.event.public_id,
+        "type": row.event.action,
+        "state": row.state,
+        "attempts": row.attempts,
+        "lastStatus": row.last_status,
+        "lastError": row.last_error or None,
+        "lastAttemptAt": row.last_attempt_at,
+        "nextAttemptAt": row.next_attempt_at,
+        "createdAt": row.created_at,
+    }
+
+
+class Subscriptions(Endpoint):
+    @operation()
+    def get(self, company: Company) -> list[SubscriptionShape]:
+        """List the company's subscriptions."""
+        subscriptions.require_admin(self.actor, company.id)
+        return [shape(row) for row in company.subscriptions.order_by("created_at")]
+
+    @operation(201, body=NewSubscription, holds_secret=True)
+    def post(self, company: Company, body: dict[str, Any]) -> SubscriptionWithSecret:
+        """Have the company's events POSTed to a URL, as Standard Webhooks. The secret is shown once."""
+        row = subscriptions.create_subscription(self.actor, company, **body)
+        return {**shape(row), "secret": row.secret}
+
+
+class SubscriptionEndpoint(Endpoint):
+    def find(self, name: str, reference: str) -> object:
+        row = by_id(Subscription.objects.filter(company_id__in=self.actor.company_ids), reference, name)
+        subscriptions.require_admin(self.actor, row.company_id)
+        return row
+
+
+class OneSubscription(SubscriptionEndpoint):
+    @operation()
+    def get(self, subscription: Subscription) -> SubscriptionShape:
+        """Read a subscription."""
+        return shape(subscription)
+
+    @operation(body=SubscriptionChanges)
+    def patch(self, subscription: Subscription, body: dict[str, Any]) -> SubscriptionShape:
+        """Change, disable or enable a subscription."""
+        return shape(subscriptions.update_subscription(self.actor, subscription, **body))
+
+    @operation()
+    def delete(self, subscription: Subscription) -> None:
+        """Delete a subscription, with its deliveries."""
+        subscriptions.delete_subscription(self.actor, subscription)
+
+
+class OutgoingDeliveries(SubscriptionEndpoint):
+    @operation(query=OutgoingQuery)
+    def get(self, subscription: Subscription, query: dict[str, Any]) -> list[OutgoingShape]:
+        """List a subscription's deliveries, newest first."""
+        rows = subscription.deliveries.select_related("event").order_by("-created_at", "-event_id")
+        rows = rows.filter(state=query["state"]) if "state" in query else rows
+        return [delivery_shape(row) for row in rows[inputs.page(query)]]
+
+
+class Redeliver(SubscriptionEndpoint):
+    @operation(202, body=Redelivery)
+    def post(self, subscription: Subscription, body: dict[str, Any]) -> Redelivered:
+        """Send one delivery again, or all that failed, with the same webhook-id."""
+        return {"queued": subscriptions.redeliver(self.actor, subscription, **body)}
+
+
+urlpatterns = [
+    path("companies/<company>/webhook-subscriptions", Subscriptions.as_view()),
+    path("webhook-subscriptions/<subscription>", OneSubscription.as_view()),
+    path("webhook-subscriptions/<subscription>/deliveries", OutgoingDeliveries.as_view()),
+    path("webhook-subscriptions/<subscription>/redeliver", Redeliver.as_view()),
+]
