@@ -90,6 +90,7 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True  # served from the installed packages, with no collectstatic
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # the front caps bodies, by path
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2000  # the largest policy form: 20 stages of 50 participants
 
 REST_FRAMEWORK = config.REST_FRAMEWORK
 SPECTACULAR_SETTINGS = config.SPECTACULAR_SETTINGS
@@ -131,6 +132,7 @@ AXES_RESET_ON_SUCCESS = True
 AXES_CLIENT_IP_CALLABLE = "tracker.server.proxy.client_address"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
+AXES_LOCKOUT_TEMPLATE = "desk/locked_out.html"
 
 # Behind a TLS proxy. An https address turns all of this on.
 
