@@ -6,6 +6,8 @@ from datetime import datetime
 from reviews.forges.urls import ThreadUrl
 from reviews.verdicts import Outcome
 
+NO_COMMIT = "0" * 40  # as git spells it
+
 
 @dataclass(frozen=True)
 class Sender:
@@ -46,7 +48,7 @@ class Push:
     about: Thread
     sender: Sender
     at: datetime
-    before: str = ""
+    before: str = ""  # the commit that it replaced: blank if the forge does not say, and NO_COMMIT for an opening
 
 
 @dataclass(frozen=True)

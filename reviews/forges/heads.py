@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from reviews.forges.events import NO_COMMIT
+
 SHORTEST_ABBREVIATION = 7
 MAX_PUSHES_IN_A_SECOND = 50
 
@@ -18,13 +20,14 @@ def after_push(head: Head, *, before: str, commit: str, at: datetime) -> Head:
     """Forges give times to the second, so pushes with one time are ordered by the commit that each replaced."""
     if head.pushed_at is None or at > head.pushed_at:
         return Head(commit, at, ((before, commit),))
-    if at < head.pushed_at or (before, commit) in head.moves:
+    if at < head.pushed_at or before == NO_COMMIT or (before, commit) in head.moves:
         return head
 
     moves = (*head.moves, (before, commit))[-MAX_PUSHES_IN_A_SECOND:]
     successor = dict(moves)
-    is_unordered = not before or (before, head.commit) in moves  # then arrival is all that there is to go by
-    latest = commit if is_unordered and commit not in successor else head.commit
+    # Any push follows the opening. Where nothing says which of two pushes came first, arrival does.
+    supersedes = (NO_COMMIT, head.commit) in moves or not before or (before, head.commit) in moves
+    latest = commit if supersedes and commit not in successor else head.commit
     while latest in successor:
         latest = successor.pop(latest)
     return Head(latest, at, moves)

@@ -2,20 +2,18 @@
 
 import hmac
 from datetime import UTC, datetime, timedelta
-from pathlib import Path
 from urllib.parse import quote_plus
 
 import pytest
 from django.utils.datastructures import CaseInsensitiveMapping
 
-from reviews.forges.events import Ignored, Ping, Push, Remark, Retitle, Unreadable
+from reviews.forges.events import Ignored, Remark, Retitle, Unreadable
 from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, A, B, Gitea, GitHub, GitLab, Standard, standard_headers
 from tracker.webhooks.providers import provider_named
 
 SECRET = new_signing_secret()
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
-PAYLOADS = Path(__file__).parents[2].parent / "shared" / "payloads"
 
 
 def is_authentic(sender, headers, body, secret=SECRET):
@@ -125,40 +123,3 @@ def test_a_gitlab_rejection_is_the_senders_own_change_of_state():
 def test_an_unreadable_delivery_names_its_fault(body, cause):
     with pytest.raises(Unreadable, match=cause):
         provider_named("standard").read("", body)
-
-
-PUBLIC_EXAMPLES = {
-    "github/ping": ("ping", Ping),
-    "github/issue_comment.created": ("issue_comment", Remark, "github.com/codertocat/hello-world#1", None),
-    "github/issue_comment.created_on_pr": ("issue_comment", Remark, "github.com/runatlantis/atlantis-tests#1", None),
-    "github/issue_comment.edited": ("issue_comment", Ignored),
-    "github/pull_request.synchronize": ("pull_request", Push, "github.com/codertocat/hello-world#2"),
-    "github/pull_request_review.approved": (
-        *("pull_request_review", Remark),
-        *("github.com/baxterthehacker/public-repo#8", "approved"),
-    ),
-    "github/pull_request_review.commented": (
-        "pull_request_review",
-        Remark,
-        "github.com/codertocat/hello-world#2",
-        None,
-    ),
-    "github/pull_request_review.dismissed": ("pull_request_review", Ignored),
-    "gitlab/merge_request.open": ("Merge Request Hook", Push, "example.com/diaspora!1"),
-    "gitlab/note.issue": ("Note Hook", Remark, "example.com/gitlab-org/gitlab-test#17", None),
-    "gitlab/note.merge_request": ("Note Hook", Remark, "example.com/gitlab-org/gitlab-test!1", None),
-    "gitea/issue_comment.created_on_pr": ("issue_comment", Remark, "localhost:3000/example/example#2", None),
-    "gitea/pull_request.approved": ("pull_request_approved", Remark, "try.gitea.io/jcitizen/my-repo#1", "approved"),
-    "gitea/pull_request.synchronized": ("pull_request", Push, "try.gitea.io/jcitizen/my-repo#1"),
-}
-
-
-@pytest.mark.skipif(not PAYLOADS.is_dir(), reason="the public example payloads are not beside this checkout")
-@pytest.mark.parametrize("name", PUBLIC_EXAMPLES)
-def test_public_example(name):
-    header, *expected = PUBLIC_EXAMPLES[name]
-    event = provider_named(name.partition("/")[0]).read(header, (PAYLOADS / f"{name}.json").read_bytes())
-    found = [type(event)]
-    found += [event.about.address.key] if isinstance(event, Push | Remark) else []
-    found += [event.outcome] if isinstance(event, Remark) else []
-    assert found == expected

@@ -3,7 +3,7 @@ from functools import partial
 import pytest
 
 from tests.cast import Team, ok, outcome, race, refused, stage
-from tests.webhooks.senders import FORGES, PUSHER, A, B, C, GitHub
+from tests.webhooks.senders import FORGES, PUSHER, A, B, C, Gitea, GitHub
 from tests.webhooks.wiring import Source, ago, run_jobs
 
 
@@ -99,7 +99,7 @@ def test_a_push_restarts_the_review_and_a_late_one_does_nothing(team, forge):
 
 def test_pushes_that_are_all_late_still_apply_in_order(team):
     issue = team.review()
-    source = Source(team, FORGES[2](), issue=issue)
+    source = Source(team, Gitea(), issue=issue)
     pushes = [source.sender.push(A, B, ago(60)), source.sender.push(B, C, ago(30))]
     assert [source.deliver(push) for push in pushes] == ["revised", "revised"]
 

@@ -66,9 +66,7 @@ def test_an_event_that_is_rolled_back_is_not_queued(team, receiver):
     assert OutgoingDelivery.objects.count() == ProcrastinateJob.objects.count() == 0
 
 
-def test_announcing_costs_one_query_and_with_subscribers_three_for_any_number_of_events(
-    team, django_assert_num_queries
-):
+def test_announcing_costs_one_query_or_three_with_subscribers(team, django_assert_num_queries):
     def publish():
         events.publish([events.event(SYSTEM, "issue.created", team.company) for _ in range(100)])
 

@@ -3,6 +3,7 @@ from itertools import permutations
 
 import pytest
 
+from reviews.forges.events import NO_COMMIT
 from reviews.forges.heads import Head, after_push, same_commit
 from reviews.forges.urls import parse_thread_url
 
@@ -64,9 +65,13 @@ def test_pushes_in_any_order_never_go_back_and_end_at_the_last(gap):
         assert head.commit == "d"
 
 
-def test_a_late_opening_does_not_undo_a_push_of_the_same_second():
-    head = after_push(Head(), before="a", commit="b", at=NOON)
-    assert after_push(head, before="", commit="a", at=NOON).commit == "b"
+@pytest.mark.parametrize("before", ["a", "", "one whose push was lost"])
+def test_a_push_follows_an_opening_of_the_same_second(before):
+    for arrivals in permutations([(NO_COMMIT, "a"), (before, "b")]):
+        head = Head()
+        for replaced, commit in arrivals:
+            head = after_push(head, before=replaced, commit=commit, at=NOON)
+        assert head.commit == "b"
 
 
 def test_without_an_order_arrival_decides_but_a_repeat_does_not():

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator, Field
 
-from reviews.forges.events import ForgeEvent, Ignored, Push, Remark, Retitle, Sender, Thread
+from reviews.forges.events import NO_COMMIT, ForgeEvent, Ignored, Push, Remark, Retitle, Sender, Thread
 from reviews.forges.urls import ThreadUrl
 from reviews.verdicts import Outcome
 from tracker.webhooks.providers.base import EDIT, ApiCall, Forge, Headers, Payload, Repository, unused
@@ -164,11 +164,11 @@ def _note(sent: NotePayload) -> ForgeEvent:
 def _merge_request(name: str, sent: MergeRequestPayload) -> ForgeEvent:
     request = sent.object_attributes
     thread, sender = request.as_thread(request.url, sent.project), sent.user.as_sender()
+    at = request.actioned_at or request.updated_at
     if thread.head and (request.action in ("open", "reopen") or (request.action == "update" and request.oldrev)):
-        return Push(thread, sender, request.updated_at, request.oldrev or "")
+        return Push(thread, sender, at, NO_COMMIT if request.action == "open" else request.oldrev or "")
     if outcome := _outcome(sent):
         # A review has no id here. `updated_at` is from before it, so without `actioned_at` it has no time either.
-        at = request.actioned_at or request.updated_at
         fingerprint = sha256(repr((sender.id, at.timestamp(), outcome, thread.head)).encode()).hexdigest()
         return Remark(f"review:{fingerprint}", thread, sender, request.actioned_at, "", outcome, thread.head)
     return Retitle(thread, sender) if request.action in ("open", "update") else unused(name, request.action)

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from urllib.parse import quote
 
-from reviews.forges.events import ForgeEvent, Push, Remark, Retitle, Sender, Thread
+from reviews.forges.events import NO_COMMIT, ForgeEvent, Push, Remark, Retitle, Sender, Thread
 from reviews.forges.urls import ThreadUrl
 from tracker.webhooks.providers.base import EDIT, ApiCall, Forge, Payload, Repository, unused
 from tracker.webhooks.providers.shapes import Commit, Name, Shape, Text, Time, Url
@@ -93,7 +93,8 @@ class Hub(Forge):
         sent = PullRequestPayload.read(payload)
         if action == "edited":
             return Retitle(sent.thread, sent.sender.as_sender())
-        return Push(sent.thread, sent.sender.as_sender(), sent.pull_request.updated_at, sent.before or "")
+        before = NO_COMMIT if action == "opened" else sent.before or ""
+        return Push(sent.thread, sent.sender.as_sender(), sent.pull_request.updated_at, before)
 
     def authorization(self, token: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {token}"}
