@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import InterfaceError, OperationalError, transaction
+import psycopg
+from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
 
 from reviews import announcing, authority, db, events
@@ -28,13 +29,16 @@ def accepted_secrets(source: WebhookSource) -> list[str]:
 
 
 @transaction.atomic
-def receive(source: WebhookSource, *, event: str, external_id: str, body: bytes) -> IncomingDelivery:
-    """For a request that the door has found authentic."""
+def receive(source: WebhookSource, *, event: str, external_id: str, body: bytes) -> UUID:
+    """Store a request that the door has found authentic."""
     delivery = IncomingDelivery.objects.create(
-        source=source, event=event[:EXTERNAL_ID_LENGTH], external_id=external_id[:EXTERNAL_ID_LENGTH], body=body
+        source=source, event=event[:EXTERNAL_ID_LENGTH], external_id=external_id[:EXTERNAL_ID_LENGTH]
     )
+    # Django would write the body into the statement as hex, which for the largest takes over a second.
+    with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
+        cursor.execute("UPDATE reviews_incomingdelivery SET body = %b WHERE id = %s", [body, delivery.id])
     announcing.queue_processing(source.id)
-    return delivery
+    return delivery.id
 
 
 @transaction.atomic

@@ -25,13 +25,13 @@ def receive(request: HttpRequest, source_id: UUID) -> HttpResponse:
     provider, headers, body = provider_named(source.provider), request.headers, request.body
     if not any(provider.is_authentic(headers, body, secret) for secret in deliveries.accepted_secrets(source)):
         return refuse(Refusal(Code.UNAUTHENTICATED, provider.signature_help))
-    delivery = deliveries.receive(
+    delivery_id = deliveries.receive(
         source,
         event=first_header(headers, provider.event_headers),
         external_id=first_header(headers, provider.delivery_headers),
         body=body,
     )
-    return JsonResponse({"id": delivery.id}, status=202)
+    return JsonResponse({"id": delivery_id}, status=202)
 
 
 @csrf_exempt
