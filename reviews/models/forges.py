@@ -155,6 +155,9 @@ class IncomingDelivery(Record):
         indexes = [
             models.Index(fields=["source", "created_at"], name="incoming_by_source"),
             models.Index(fields=["source", "created_at"], condition=Q(processed_at=None), name="incoming_waiting"),
+            models.Index(
+                fields=["source", "created_at"], condition=Q(result__in=["failed", "malformed"]), name="incoming_failed"
+            ),
             models.Index(fields=["created_at"], name="incoming_by_age"),
         ]
 

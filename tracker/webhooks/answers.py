@@ -29,7 +29,7 @@ async def post_reply(source: WebhookSource, thread: ForgeThread, text: str) -> N
 async def post_status(source: WebhookSource, thread: ForgeThread, status: CommitStatus) -> None:
     fields = {"state": status.state, "description": status.description, "context": STATUS_CONTEXT}
     if thread.issue_id:
-        fields["target_url"] = f"{settings.BATON_PUBLIC_URL}/admin/reviews/issue/{thread.issue_id}/change/"
+        fields["target_url"] = f"{settings.BATON_PUBLIC_URL}/admin/reviews/issue/{thread.issue_id}/"
     repository = Repository(source.forge_url, thread.repository)
     await _call(source, forge_named(source.provider).status_call(repository, status.commit, fields))
 
