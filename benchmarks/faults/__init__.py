@@ -1,0 +1,1 @@
+"""Two servers, many clients and `kill -9`, then a check of what happened: `python -m benchmarks.faults`."""

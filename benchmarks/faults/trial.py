@@ -1,0 +1,150 @@
+"""One trial: start everything, let the clients and the faults run, let things settle, and gather the history."""
+
+import secrets
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from threading import Event, Thread
+
+from tenacity import RetryError
+
+from benchmarks.faults import witness
+from benchmarks.faults.caller import Caller
+from benchmarks.faults.clients.agents import Absentee, Author, Reviewer, StandIn
+from benchmarks.faults.clients.base import Client
+from benchmarks.faults.clients.others import Admin, Chat, Follower, Member, Stranger
+from benchmarks.faults.companies import ANNOUNCED, Company, Subscriber, found_company
+from benchmarks.faults.databases import TOPOLOGIES, Direct
+from benchmarks.faults.history import Fault, History, Operation
+from benchmarks.faults.nemesis import Nemesis
+from benchmarks.faults.servers import Server
+from benchmarks.faults.waiting import wait_for
+
+# A kind of client, the role whose logins they share, and how many the busy and the quiet company have.
+CAST = [
+    (Author, "author", 8, 1),
+    (Reviewer, "reviewer", 12, 3),
+    (StandIn, "manager", 1, 0),
+    (StandIn, "expert", 1, 0),
+    (Absentee, "absentee", 1, 0),
+    (Member, "member", 2, 0),
+    (Admin, "admin", 1, 1),
+    (Chat, "member", 2, 0),
+    (Stranger, "admin", 0, 1),
+    (Follower, "member", 1, 1),
+]
+BOARD_SIZES = (6, 1)
+
+_UNSETTLED = """
+    SELECT EXISTS (SELECT FROM reviews_checkoutlock WHERE run_id IS NOT NULL)
+        OR EXISTS (SELECT FROM reviews_issue WHERE pinned_agent_id IS NOT NULL)
+        OR EXISTS (SELECT FROM reviews_incomingdelivery WHERE processed_at IS NULL)
+        OR EXISTS (SELECT FROM reviews_run WHERE status = 'running')
+"""
+
+
+class Trial:
+    def __init__(self, database: Direct, servers: list[Server], subscriber: Subscriber, seed: int) -> None:
+        self.database, self.servers, self.subscriber, self.seed = database, servers, subscriber, seed
+        self.operations: list[Operation] = []
+        self.faults: list[Fault] = []
+        self.stop, self.abandon = Event(), Event()
+        with database.connect() as connection:
+            witness.install(connection)
+        with servers[0].client() as root:
+            self.companies = [found_company(root, name, subscriber.url) for name in ("busy", "quiet")]
+        self.clients: list[Client] = []
+        for kind, role, *counts in CAST:
+            for home, abroad, count in zip(self.companies, reversed(self.companies), counts, strict=True):
+                for number in range(count):
+                    self._hire(kind, role, number, home, abroad)
+        for admin, size in zip(self._all(Admin), BOARD_SIZES, strict=True):
+            admin.stock(size)
+        self._threads = ThreadPoolExecutor(len(self.clients), "client")
+        self._living: list[Future[None]] = [self._threads.submit(client.live) for client in self.clients]
+
+    def _hire(self, kind: type[Client], role: str, number: int, home: Company, abroad: Company) -> None:
+        place, logins = len(self.clients), home.logins[role]
+        ports = [server.port for server in self.servers]
+        caller = Caller(ports, Random(f"{self.seed} {place}"), self.operations, self.abandon)
+        self.clients.append(kind(place, caller, logins[number % len(logins)], home, abroad, self.stop))
+
+    def _all(self, kind: type[Client]) -> list:
+        return [client for client in self.clients if isinstance(client, kind)]
+
+    def run(self, operations: int, faults: int, seconds: float, show: Callable[[float], None]) -> None:
+        """Spread the faults over the operations, or over the seconds if those run out first."""
+        nemesis = Nemesis(self.database, self.servers, Random(f"{self.seed} faults"))
+        plan, began = nemesis.plan(), time.monotonic()
+        while all(fault.recovered for fault in self.faults):
+            done = max(len(self.operations) / operations, (time.monotonic() - began) / seconds)
+            show(min(done, 1))
+            self.require_clients()
+            if len(self.faults) < min(faults, int(done * (faults + 1))):
+                self.faults.append(nemesis.inflict(next(plan)))
+            elif done >= 1:
+                return
+            time.sleep(0.25)
+
+    def require_clients(self) -> None:
+        """A client that has crashed must not pass for one that saw nothing wrong."""
+        for living in self._living:
+            if living.done():
+                living.result()
+
+    def settle(self) -> None:
+        """With every agent paused, the job workers alone must free each lock and hand each review to a person."""
+        self.stop.set()
+        for living in self._living:
+            living.result()
+        for admin in self._all(Admin):
+            admin.pause_everyone()
+        with self.database.connect() as connection, suppress(RetryError):  # the checker names what is left
+            wait_for(lambda: not connection.execute(_UNSETTLED).fetchone()[0])
+            owed = connection.execute("SELECT public_id::text FROM reviews_event WHERE action = %s", [ANNOUNCED])
+            ids = {id for (id,) in owed}
+            wait_for(lambda: ids <= self.subscriber.heard)
+        for follower in self._all(Follower):
+            while follower.follow():
+                pass
+
+    def history(self) -> History:
+        operations = list(self.operations)  # first, so that the snapshot holds all that they were told
+        with self.database.connect() as connection:
+            stored = witness.read(connection)
+        return replace(
+            stored,
+            operations=operations,
+            faults=self.faults,
+            principals={id: row for company in self.companies for id, row in company.principals.items()},
+            followed={company.id: company.followed for company in self.companies},
+            announced=set(self.subscriber.heard),
+            database_log=self.database.log,
+            exceptions=[entry for server in self.servers for entry in server.exceptions()],
+        )
+
+    def close(self) -> None:
+        self.stop.set()
+        self.abandon.set()
+        self._threads.shutdown()
+        for client in self.clients:
+            client.caller.close()
+
+
+@contextmanager
+def started(topology: str, sources: Path, seed: int) -> Iterator[Trial]:
+    """A trial whose clients are at work. Everything that it started is gone afterwards."""
+    with ExitStack() as stack:
+        database = stack.enter_context(closing(TOPOLOGIES[topology]()))
+        database.start()
+        database.await_service()
+        subscriber = stack.enter_context(Subscriber())
+        Thread(target=subscriber.serve_forever, daemon=True).start()
+        stack.callback(subscriber.shutdown)
+        env = database.environment | {"BATON_SECRET_KEY": secrets.token_urlsafe(50)}
+        servers = [stack.enter_context(Server(sources, env)) for _ in range(2)]
+        yield stack.enter_context(closing(Trial(database, servers, subscriber, seed)))
