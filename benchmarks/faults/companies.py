@@ -9,11 +9,10 @@ from typing import Any
 import httpx
 
 from benchmarks.faults.caller import Login
-from benchmarks.faults.history import Row
+from benchmarks.faults.history import ANNOUNCED, Row
 
 AGENTS = {"manager": 1, "author": 2, "reviewer": 3, "expert": 1, "absentee": 1}
 PEOPLE = {"admin": 1, "member": 2}
-ANNOUNCED = "issue.decided"
 
 
 @dataclass

@@ -10,6 +10,8 @@ Row = dict[str, Any]
 MARK = re.compile(r"mark-\d+-\d+")
 # Statuses of an attempt that got no reply.
 BROKEN, TIMED_OUT = 0, -1
+# The events that each company subscribes to.
+ANNOUNCED = "issue.decided"
 
 
 @dataclass(slots=True)

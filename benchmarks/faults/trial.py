@@ -17,9 +17,9 @@ from benchmarks.faults.caller import Caller
 from benchmarks.faults.clients.agents import Absentee, Author, Reviewer, StandIn
 from benchmarks.faults.clients.base import Client
 from benchmarks.faults.clients.others import Admin, Chat, Follower, Member, Stranger
-from benchmarks.faults.companies import ANNOUNCED, Company, Subscriber, found_company
+from benchmarks.faults.companies import Company, Subscriber, found_company
 from benchmarks.faults.databases import TOPOLOGIES, Direct
-from benchmarks.faults.history import Fault, History, Operation
+from benchmarks.faults.history import ANNOUNCED, Fault, History, Operation
 from benchmarks.faults.nemesis import Nemesis
 from benchmarks.faults.servers import Server
 from benchmarks.faults.waiting import wait_for

@@ -6,8 +6,7 @@ from datetime import datetime
 
 from benchmarks.faults.checker.locks import grants
 from benchmarks.faults.checker.replay import Replay, who
-from benchmarks.faults.companies import ANNOUNCED
-from benchmarks.faults.history import Operation
+from benchmarks.faults.history import ANNOUNCED, Operation
 
 # What a webhook delivery is recorded as when its comment was stored.
 STORED = ("decided", "commented")
