@@ -1,12 +1,11 @@
 """Who is calling, and how often."""
 
 import threading
-import time
 from collections import Counter
+from time import monotonic
 
 from django.conf import settings
 from django.http import HttpRequest
-
 from reviews.queries.credentials import Credential, identify
 from reviews.refusals import Code, Refusal
 
@@ -20,7 +19,7 @@ class RateLimit:
         self._counts: Counter[int] = Counter()
 
     def check(self, token: str) -> None:
-        second, caller = int(time.monotonic()), hash(token)
+        second, caller = int(monotonic()), hash(token)
         with self._lock:
             if second != self._second:
                 self._second, self._counts = second, Counter()
