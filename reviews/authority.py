@@ -40,6 +40,18 @@ def require_instance_admin(actor: Actor, to: str) -> UUID:
     return actor.user_id
 
 
+def require_member_manager(actor: Actor, company_id: UUID) -> None:
+    if not actor.is_instance_admin:
+        require_admin(actor, company_id, "change its members")
+
+
+def require_confirmer(actor: Actor, recovery: Recovery) -> None:
+    require_writer(actor, recovery.company_id)
+    by_lost_run = actor.run_id == recovery.run_id
+    if not (by_lost_run or actor.principal == recovery.owner or actor.is_admin_of(recovery.company_id)):
+        raise Refusal(Code.FORBIDDEN, "Only the recovery's owner, an admin or the lost run itself may confirm it.")
+
+
 def require_self(actor: Actor, user_id: UUID | None) -> None:
     if actor.user_id != user_id and not actor.is_instance_admin:
         raise Refusal(Code.FORBIDDEN, "A person's keys are for them, or an instance admin, to manage.")

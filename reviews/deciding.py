@@ -31,7 +31,7 @@ def decide(write: IssueWrite, ballot: Ballot) -> Decision:
         standing = authority.standing_to_decide(write, actor.principal)
     ownership.assert_pending_review_run_ownership(write)
     ownership.assert_no_sibling_claimed_review(write)
-    _require_unspent_vote(write, standing, named)
+    require_unspent_vote(write, standing, named)
     if ballot.reason is None or not ballot.reason.body.strip():
         raise Refusal(Code.COMMENT_REQUIRED, "A decision needs a comment that gives its reason.")
 
@@ -102,7 +102,7 @@ def _bind_to_opening(write: IssueWrite, ballot: Ballot) -> tuple[UUID, bool]:
     return issue.opening_id, meant is not None
 
 
-def _require_unspent_vote(write: IssueWrite, standing: Standing, named: bool) -> None:
+def require_unspent_vote(write: IssueWrite, standing: Standing, named: bool) -> None:
     issue, actor = write.issue, write.actor
     if standing.seat and any(vote.seat == standing.seat or vote.actor == actor.principal for vote in write.votes):
         raise Refusal(Code.ALREADY_DECIDED, "Your vote in this stage has been cast, by you or by a stand-in.")

@@ -56,6 +56,16 @@ def race(*calls):
         return [future.result(60) for future in [threads.submit(run, call) for call in calls]]
 
 
+_this_thread = threading.local()
+
+
+def _client():
+    # A new client loads all the middleware again, and one client is not safe on two threads.
+    if not hasattr(_this_thread, "client"):
+        _this_thread.client = Client()
+    return _this_thread.client
+
+
 class Caller:
     def __init__(self, token):
         self.token = token
@@ -64,7 +74,7 @@ class Caller:
         """`body` is JSON data, or bytes to send as they are. Headers are named with underscores."""
         data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body, default=str)
         headers = {"Authorization": f"Bearer {self.token}", **{k.replace("_", "-"): v for k, v in headers.items()}}
-        return Client().generic(method, f"/api{path}", data, "application/json", headers=headers)
+        return _client().generic(method, f"/api{path}", data, "application/json", headers=headers)
 
     def get(self, path):
         return ok(self.send("GET", path))

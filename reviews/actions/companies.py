@@ -129,8 +129,7 @@ def remove_member(actor: Actor, member: Membership) -> None:
 
 def _require_another_admin(actor: Actor, member: Membership, stays_admin: bool) -> None:
     """A stage that nobody can decide must always have someone to go to."""
-    if not actor.is_instance_admin:
-        authority.require_admin(actor, member.company_id, "change its members")
+    authority.require_member_manager(actor, member.company_id)
     db.lock_names(f"members:{member.company_id}")
     others = Membership.objects.filter(company_id=member.company_id, role=Role.ADMIN).exclude(id=member.id)
     if not stays_admin and not others.exists():

@@ -13,10 +13,7 @@ from reviews.refusals import Code, Refusal
 @transaction.atomic
 def confirm_recovery(actor: Actor, recovery: Recovery) -> Recovery:
     """The run had one process, so this resolves its recoveries on other issues too."""
-    authority.require_writer(actor, recovery.company_id)
-    by_lost_run = actor.run_id == recovery.run_id
-    if not (by_lost_run or actor.principal == recovery.owner or actor.is_admin_of(recovery.company_id)):
-        raise Refusal(Code.FORBIDDEN, "Only the recovery's owner, an admin or the lost run itself may confirm it.")
+    authority.require_confirmer(actor, recovery)
     _confirm_gone(actor, recovery.run_id)
     recovery.refresh_from_db()
     return recovery

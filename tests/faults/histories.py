@@ -15,8 +15,13 @@ PRINCIPALS = {
 NEW_ISSUE = {
     **dict.fromkeys(["stage_id", "opening_id", "deadline_at"]),
     **dict.fromkeys(["assignee_agent_id", "assignee_user_id", "pinned_agent_id", "pinned_user_id"]),
-    "id": "issue", "company_id": "acme", "title": "", "status": "todo", "revision": "",
-    "submission": 0, "escalated": False,
+    "id": "issue",
+    "company_id": "acme",
+    "title": "",
+    "status": "todo",
+    "revision": "",
+    "submission": 0,
+    "escalated": False,
 }
 NO_STAGE = {"stage_id": None, "opening_id": None, "pinned_agent_id": None, "pinned_user_id": None}
 

@@ -21,9 +21,9 @@ def writes_a_lock(source):
                 return True
             if node.func.attr in RELATED_WRITES and target.endswith(".locks"):
                 return True
-        if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
-            if ast.unparse(node.value).endswith(".lock"):
-                return True
+        is_assigned = isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store)
+        if is_assigned and ast.unparse(node.value).endswith(".lock"):
+            return True
     return bool(SQL_WRITE.search(source))
 
 

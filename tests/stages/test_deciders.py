@@ -77,7 +77,7 @@ def test_pin_and_assignee_move_on_when_the_pinned_seat_fills(team):
 
 def test_nobody_fills_two_seats_and_no_seat_is_filled_twice(team):
     person = team.member()
-    issue = team.review(stage(team.qa, team.bot(), approvalsNeeded=2))
+    issue = team.review(stage(team.qa, team.bot(), team.bot(), approvalsNeeded=3))
     opening = team.state(issue)["openingId"]
     assert ok(person.approve(issue))["seatId"] == team.qa.id
     for spent in person, team.qa.run():

@@ -6,6 +6,7 @@ from time import monotonic
 
 from django.conf import settings
 from django.http import HttpRequest
+
 from reviews.queries.credentials import Credential, identify
 from reviews.refusals import Code, Refusal
 
