@@ -9,6 +9,9 @@ from reviews.actors import SYSTEM, Actor
 from reviews.models import Event, ProcessState, Run, RunStatus
 from reviews.refusals import Code, Refusal, not_found
 
+# The columns that ending a run changes.
+ENDING = ["status", "finished_at", "process_state"]
+
 # Counting the locked rows first makes PostgreSQL read the clock only once it holds them all.
 _LOCK_RUNS = """
     WITH locked AS MATERIALIZED (SELECT * FROM reviews_run WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE)
@@ -44,7 +47,9 @@ def renew_lease(run: Run, now: datetime, *also_changed: str) -> None:
     run.save(update_fields=["lease_expires_at", *also_changed])
 
 
-def end_run(actor: Actor, run: Run, status: str, now: datetime, process_state: str | None = None) -> Event:
+def end_run(
+    actor: Actor, run: Run, status: str, now: datetime, process_state: str | None = None, *, save: bool = True
+) -> Event:
     """End a locked run, and return the event to publish. From this commit its locks count as free.
 
     With no word from the process, it is not assumed to have exited.
@@ -54,12 +59,13 @@ def end_run(actor: Actor, run: Run, status: str, now: datetime, process_state: s
     elif run.status == RunStatus.RUNNING:
         run.process_state = ProcessState.UNCERTAIN
     run.status, run.finished_at = status, now
-    run.save(update_fields=["status", "finished_at", "process_state"])
+    if save:
+        run.save(update_fields=ENDING)
     return events.event(actor, f"run.{status}", run, agentId=run.agent_id, processState=run.process_state)
 
 
-def mark_lapse(run: Run, now: datetime) -> list[Event]:
+def mark_lapse(run: Run, now: datetime, *, save: bool = True) -> list[Event]:
     """Write down what the clock has already decided, if this locked run's lease has lapsed."""
     if run.status_at(now) != run.status:
-        return [end_run(SYSTEM, run, RunStatus.TIMED_OUT, now)]
+        return [end_run(SYSTEM, run, RunStatus.TIMED_OUT, now, save=save)]
     return []

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q
 
-from reviews import attempts, authority, liveness, recoveries
+from reviews import attempts, authority, liveness, recoveries, workspaces
 from reviews.models import CLOSED, CheckoutLock, Claim, Issue, Run, Status
 from reviews.queries.graph import unresolved_blocker_ids
 from reviews.refusals import Code, Refusal
@@ -77,6 +77,7 @@ def claim(write: IssueWrite) -> None:
     else:
         _claim_work(write)
     recoveries.settle_before_claim(write)
+    workspaces.require_unreserved(write.issue.company_id, write.issue.workspace)
     write.answers_wakes = True
 
 

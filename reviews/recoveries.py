@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from reviews import events
 from reviews.actors import SYSTEM, Actor
-from reviews.models import Agent, Event, ProcessState, Recovery, Run, Wake, WakeReason
+from reviews.models import CLOSED, Agent, Event, Issue, ProcessState, Recovery, Run, Wake, WakeReason
 from reviews.principals import columns
 from reviews.queries.people import managers_of, person_in_charge
 from reviews.refusals import Code, Refusal
@@ -36,7 +36,9 @@ def open_if_lost(write: IssueWrite, holder: Run) -> None:
         owner=owner.as_json(),
         needsConfirmation=recovery.needs_confirmation,
     )
-    if manager:
+    if issue.status in CLOSED and not recovery.needs_confirmation:  # a cascade cancelled it with its holder
+        resolve_as_moot(write)
+    elif manager:
         # The loss is not the owner's own act, even when its request is the one that noticed.
         write.wakes.append(Wake(agent=manager, issue=issue, reason=WakeReason.RECOVERY_OPENED, created_at=write.now))
 
@@ -62,6 +64,10 @@ def resolve_as_moot(write: IssueWrite) -> None:
     write.events += _resolve(SYSTEM, recoveries, "closed", write.now)
 
 
+def resolve_all_as_moot(issues: QuerySet[Issue], now: datetime) -> list[Event]:
+    return _resolve(SYSTEM, _lock_open(Q(issue__in=issues, needs_confirmation=False)), "closed", now)
+
+
 def resolve_for_run(actor: Actor, run: Run, resolution: str, now: datetime) -> None:
     """The process of this locked run is known to be gone."""
     recoveries = _lock_open(Q(run=run))
@@ -74,7 +80,7 @@ def resolve_for_run(actor: Actor, run: Run, resolution: str, now: datetime) -> N
 
 def _lock_open(which: Q) -> list[Recovery]:
     unresolved = Recovery.objects.filter(which, status=Recovery.Status.OPEN)
-    return list(unresolved.select_for_update(no_key=True).order_by("id"))
+    return list(unresolved.select_related("issue").select_for_update(no_key=True, of=["self"]).order_by("id"))
 
 
 def _resolve(actor: Actor, recoveries: Sequence[Recovery], resolution: str, now: datetime) -> list[Event]:

@@ -9,13 +9,14 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, db, events, liveness, recoveries, tokens
+from reviews import authority, db, events, liveness, recoveries, tokens, workspaces
 from reviews.actors import Actor
 from reviews.models import Agent, ApiKey, Event, ProcessState, Run, RunStatus
 from reviews.refusals import Code, Refusal
 
 DEFAULT_LEASE_SECONDS = 300
 UNENDED = (RunStatus.RUNNING, RunStatus.PAUSED)
+CANCEL_REQUEST = ["cancel_request_id", "cancel_requested_at", "cancel_acknowledged_at", "cancel_deadline"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ def open_run(
 ) -> tuple[Run, str]:
     """Returns the run and its token, which is not stored."""
     agent, key = lock_agent_key(actor)
+    workspaces.enter(agent.company_id, workspace)
     token, now = tokens.new_token(tokens.RUN_PREFIX), db.now()
     run = Run.objects.create(
         company_id=agent.company_id,
@@ -71,6 +73,8 @@ def heartbeat(
     cancel_request_id: UUID | None = None,
 ) -> Run:
     authority.require_own_run(actor, run_id)
+    if workspace and not Run.objects.filter(id=run_id, workspace=workspace).exists():
+        workspaces.enter(actor.company_ids[0], workspace)
     run, now = liveness.lock_run(run_id)
     reported = []
     if process and (process.state, process.host, process.pid) != (run.process_state, run.process_host, run.process_pid):
@@ -94,8 +98,11 @@ def finish_run(
     run, now = liveness.lock_run(run_id)
     happened = liveness.mark_lapse(run, now)
     exited = ProcessState.CANCELLED_CLEANLY if status == RunStatus.CANCELLED else ProcessState.COMPLETED
-    if run.status in UNENDED:
+    if run.status == RunStatus.RUNNING:
         happened.append(liveness.end_run(actor, run, status, now, exited))
+    elif run.status == RunStatus.PAUSED:
+        # A process yields and then exits. The run stays paused, whichever of the two reports arrives first.
+        run.process_state = exited
     elif run.process_state in (ProcessState.UNCERTAIN, ProcessState.CONFIRMED_GONE):
         run.process_state = exited
         happened.append(events.event(actor, "run.late_result", run, reportedStatus=status))
@@ -128,11 +135,12 @@ def stop_runs(actor: Actor, run_ids: Iterable[UUID], grace_seconds: int = 0) -> 
     runs, now = liveness.lock_runs(run_ids)
     happened: list[Event] = []
     for run in runs.values():
-        happened += liveness.mark_lapse(run, now)
+        happened += liveness.mark_lapse(run, now, save=False)
         if run.status == RunStatus.RUNNING and grace_seconds:
             happened.append(_request_cancel(actor, run, now, grace_seconds))
         elif run.status in UNENDED:
-            happened.append(liveness.end_run(actor, run, RunStatus.CANCELLED, now))
+            happened.append(liveness.end_run(actor, run, RunStatus.CANCELLED, now, save=False))
+    Run.objects.bulk_update(runs.values(), [*liveness.ENDING, *CANCEL_REQUEST])
     events.publish(happened, [events.work_topic(run.company_id, run.agent_id) for run in runs.values()])
     return list(runs.values())
 
@@ -141,7 +149,6 @@ def _request_cancel(actor: Actor, run: Run, now: datetime, grace_seconds: int) -
     deadline = now + timedelta(seconds=grace_seconds)
     run.cancel_request_id, run.cancel_requested_at, run.cancel_acknowledged_at = uuid.uuid4(), now, None
     run.cancel_deadline = min(deadline, run.cancel_deadline or deadline)
-    run.save(update_fields=["cancel_request_id", "cancel_requested_at", "cancel_acknowledged_at", "cancel_deadline"])
     return events.event(
         actor, "run.cancel_requested", run, cancelRequestId=run.cancel_request_id, deadline=run.cancel_deadline
     )

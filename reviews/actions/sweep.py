@@ -8,7 +8,7 @@ from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
-from reviews import attempts, events, liveness, progress
+from reviews import attempts, cleanup, events, liveness, progress
 from reviews.actors import SYSTEM
 from reviews.models import Agent, CheckoutLock, Event, Issue, Run, RunStatus, Status, live_run
 from reviews.queries.feed import number_events
@@ -26,6 +26,7 @@ def sweep() -> None:
     end_overdue_runs()
     free_dead_locks()
     attend_to_stalled_issues()
+    dispatch_cleanups()
     _each(Event.objects.filter(position=None).values_list("company_id", flat=True).distinct(), number_events)
 
 
@@ -100,6 +101,11 @@ def _unstall_review(write: IssueWrite) -> None:
         progress.escalate(write, "deadline")
     elif not available(issue.company_id, [issue.pinned]) and person_in_charge(issue) != issue.pinned:
         progress.pin_next(write)
+
+
+def dispatch_cleanups() -> None:
+    due = cleanup.due(BATCH)
+    _each(due, lambda run_id: cleanup.dispatch(run_id, due[run_id]))
 
 
 def _each(ids: Iterable[UUID], handle: Callable[[UUID], None]) -> None:

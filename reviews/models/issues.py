@@ -139,6 +139,7 @@ class Issue(Record):
             _index_where_set("assignee_user", "status"),
             _index_where_set("parent"),
             _index_where_set("hold"),
+            models.Index(fields=["company", "workspace"], condition=~Q(workspace=""), name="issue_by_workspace"),
             _index_where_set("deadline_at"),
             _index_where_set("retry_at"),
             GinIndex(ISSUE_WORDS, name="issue_words"),

@@ -35,10 +35,20 @@ def live_run(path: str = "") -> Q:
     return Q(**{f"{path}status": RunStatus.RUNNING, f"{path}lease_expires_at__gt": Now()})
 
 
+AWAITS_CLEANUP = Q(cleanup="delete", cleanup_state="waiting", finished_at__isnull=False) & ~Q(workspace="")
+
+
 class Run(Record):
     class Cleanup(models.TextChoices):
         KEEP = "keep"
         DELETE = "delete"
+
+    class CleanupState(models.TextChoices):
+        WAITING = "waiting"
+        DISPATCHED = "dispatched"
+        DELETED = "deleted"
+        FAILED = "failed"
+        SKIPPED = "skipped"
 
     company = models.ForeignKey(Company, **REFERENCE)
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="runs", db_index=False)
@@ -62,7 +72,8 @@ class Run(Record):
 
     workspace = models.CharField(max_length=limits.WORKSPACE_LENGTH, blank=True)
     cleanup = models.CharField(max_length=10, choices=Cleanup, default=Cleanup.KEEP)
-    cleanup_state = models.CharField(max_length=12, default="waiting")
+    cleanup_state = models.CharField(max_length=12, choices=CleanupState, default=CleanupState.WAITING)
+    # A yield raises it, and so supersedes any attempt in hand.
     cleanup_attempt = models.PositiveIntegerField(default=0)
     delete_cleanup_dispatched_at = models.DateTimeField(null=True, blank=True)
 
@@ -75,6 +86,8 @@ class Run(Record):
             models.Index(fields=["agent", "-created_at"], name="run_by_agent"),
             models.Index(fields=["company"], condition=Q(status="running"), name="run_running"),
             models.Index(fields=["finished_at"], condition=Q(finished_at__isnull=False), name="run_finished"),
+            models.Index(fields=["company", "workspace"], condition=~Q(workspace=""), name="run_by_workspace"),
+            models.Index(fields=["finished_at"], condition=AWAITS_CLEANUP, name="run_awaiting_cleanup"),
         ]
 
     def __str__(self) -> str:

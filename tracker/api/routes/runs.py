@@ -8,6 +8,7 @@ from django.urls import path
 from rest_framework import serializers
 from reviews import limits
 from reviews.actions.runs import Process, cancel_run, finish_run, heartbeat, open_run
+from reviews.actions.yielding import resume_run, retry_cleanup, yield_run
 from reviews.models import Company, Issue, ProcessState, Run, RunStatus, live_run
 from reviews.queries.lookups import visible_runs
 
@@ -98,6 +99,27 @@ class CancelRun(Endpoint):
         return shapes.run(cancel_run(self.actor, run, **body))
 
 
+class YieldRun(Endpoint):
+    @operation()
+    def post(self, run: Run) -> shapes.RunShape:
+        """Pause the run: its locks are freed and its workspace is kept."""
+        return shapes.run(yield_run(self.actor, run.id))
+
+
+class ResumeRun(Endpoint):
+    @operation(holds_secret=True, takes_agent_key=True)
+    def post(self, run: Run) -> shapes.RunWithToken:
+        """Resume a paused run, with its agent's key. Its new token is shown once."""
+        return shapes.run_with_token(*resume_run(self.actor, run))
+
+
+class RetryCleanup(Endpoint):
+    @operation()
+    def post(self, run: Run) -> shapes.RunShape:
+        """Ask again for a cleanup that failed or was skipped. Takes a person."""
+        return shapes.run(retry_cleanup(self.actor, run))
+
+
 class RunIssues(Endpoint):
     @operation(query=inputs.Page)
     def get(self, run: Run, query: dict[str, Any]) -> list[issue_shapes.IssueSummary]:
@@ -151,6 +173,9 @@ urlpatterns = [
     path("heartbeat-runs/<run>/heartbeat", Heartbeat.as_view()),
     path("heartbeat-runs/<run>/finish", FinishRun.as_view()),
     path("heartbeat-runs/<run>/cancel", CancelRun.as_view()),
+    path("heartbeat-runs/<run>/yield", YieldRun.as_view()),
+    path("heartbeat-runs/<run>/resume", ResumeRun.as_view()),
+    path("heartbeat-runs/<run>/retry-cleanup", RetryCleanup.as_view()),
     path("heartbeat-runs/<run>/issues", RunIssues.as_view()),
     path("companies/<company>/heartbeat-runs", CompanyRuns.as_view()),
     path("companies/<company>/live-runs", CompanyLiveRuns.as_view()),

@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
+from reviews.models import ProcessState, Recovery, Run, RunStatus
 from typing_extensions import TypedDict
 
-from reviews.models import ProcessState, Recovery, Run, RunStatus
 from tracker.api.shapes.issues import PrincipalShape, principal
 
 
@@ -35,6 +35,7 @@ class RunShape(TypedDict):
     result: Any
     workspace: str | None
     cleanup: str
+    cleanupState: str | None
     deleteCleanupDispatchedAt: datetime | None
     startedAt: datetime
     finishedAt: datetime | None
@@ -84,6 +85,7 @@ def run(row: Run) -> RunShape:
         "result": row.result,
         "workspace": row.workspace or None,
         "cleanup": row.cleanup,
+        "cleanupState": row.cleanup_state if row.cleanup == Run.Cleanup.DELETE else None,
         "deleteCleanupDispatchedAt": row.delete_cleanup_dispatched_at,
         "startedAt": row.created_at,
         "finishedAt": row.finished_at,

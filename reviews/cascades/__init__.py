@@ -1,0 +1,1 @@
+"""Pausing, resuming, cancelling and restoring a subtree, all or nothing."""

@@ -1,0 +1,133 @@
+"""What a cascade does to its issues, whose rows the caller has locked. Queries do not grow in number with them."""
+
+from collections.abc import Collection, Iterable
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
+
+from reviews import events, liveness, ownership, progress, recoveries, wakes
+from reviews.actors import Actor
+from reviews.cascades import subtree
+from reviews.models import CheckoutLock, Event, Issue, Opening, ReviewStatus, Status, Wake, WakeReason
+from reviews.models.cascades import HoldMode, TreeHold
+from reviews.transaction import begin, finish, for_update
+from reviews.writes import IssueWrite
+
+# A run that a cascade stops has not failed at its issue.
+_NO_ATTEMPTS: dict[str, Any] = {"attempts": 0, "attempts_exhausted": False, "backoff_seconds": 0, "retry_at": None}
+
+
+def place(hold: TreeHold, ids: Collection[UUID]) -> None:
+    Issue.objects.filter(id__in=ids).update(hold=hold, **_NO_ATTEMPTS)
+
+
+def lock_held(hold_ids: Collection[UUID]) -> QuerySet[Issue]:
+    held = Issue.objects.filter(hold__in=hold_ids)
+    subtree.lock_rows(held.values_list("id", flat=True))
+    return held
+
+
+def lift(company_id: UUID, issues: QuerySet[Issue]) -> None:
+    _tell_takers(company_id, issues)
+    issues.update(hold=None)
+
+
+def _tell_takers(company_id: UUID, issues: QuerySet[Issue]) -> None:
+    takers = issues.values_list("assignee_agent_id", "pinned_agent_id").distinct()
+    events.hint(events.work_topic(company_id, agent_id) for pair in takers for agent_id in pair)
+
+
+def extend_deadlines(paused: QuerySet[Issue], now: datetime) -> None:
+    """Nobody could review during a pause, so it does not count against them."""
+    since = Subquery(TreeHold.objects.filter(id=OuterRef("hold_id"), mode=HoldMode.PAUSE).values("created_at"))
+    paused.filter(deadline_at__isnull=False, hold__mode=HoldMode.PAUSE).update(
+        deadline_at=F("deadline_at") + (Value(now) - since)
+    )
+
+
+def cancel(actor: Actor, hold: TreeHold, now: datetime) -> None:
+    """`progress.cancel` for a set of issues. A test keeps the two alike."""
+    members = hold.members.values("issue_id")
+    root = for_update().get(id=hold.root_id)
+    root_write = IssueWrite(actor, root, root.lock, holder=None, run=None, now=now)
+    _free_live_holders(members)
+    Opening.objects.filter(issue__in=members, closed_at=None).update(closed_at=now)
+    Wake.objects.filter(issue__in=members).exclude(reason__in=Wake.ADDRESSED).delete()
+    issues = Issue.objects.filter(id__in=members)
+    issues.update(
+        status=Status.CANCELLED,
+        cancelled_at=now,
+        updated_at=now,
+        review_status=Case(When(status=Status.IN_REVIEW, then=Value(ReviewStatus.IDLE)), default=F("review_status")),
+        opening=None,
+        opened_at=None,
+        deadline_at=None,
+        pinned_agent=None,
+        pinned_user=None,
+        escalated=False,
+        hold=None,
+        **_NO_ATTEMPTS,
+    )
+    cancelled = _events(actor, hold, "issue.cancelled", hold.members.values_list("issue_id", "open_status"), now)
+    events.publish(cancelled + recoveries.resolve_all_as_moot(issues, now))
+    # Only the root has a parent outside the tree, which may have been waiting for it.
+    root.refresh_from_db(fields=["status"])
+    wakes.settle(root_write)
+
+
+def _free_live_holders(members: QuerySet[Any]) -> None:
+    """A dead holder's lock already counts as free. It is left to the reaper, which opens the recovery."""
+    holders = dict(CheckoutLock.objects.filter(issue__in=members, run__isnull=False).values_list("issue_id", "run_id"))
+    runs, now = liveness.lock_runs(holders.values())
+    ownership.free_all([issue_id for issue_id, run_id in holders.items() if runs[run_id].is_live(now)])
+
+
+def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
+    """Back to the old statuses, with no approvals, as after any reopening. Work in progress becomes `todo`.
+
+    Each review is opened on its own, by the usual rules, so only these cost queries.
+    """
+    members = hold.members.values("issue_id")
+    reviews = hold.members.filter(open_status=Status.IN_REVIEW).values("issue_id")
+    kept = hold.members.filter(issue=OuterRef("id"), open_status__in=[Status.BACKLOG, Status.BLOCKED])
+    issues = Issue.objects.filter(id__in=members)
+    issues.update(
+        status=Coalesce(Subquery(kept.values("open_status")), Value(Status.TODO)),
+        cancelled_at=None,
+        updated_at=now,
+        passed_stage_ids=[],
+        hold=None,
+    )
+    _tell_takers(hold.company_id, issues)
+    restored = hold.members.values_list("issue_id", Value(Status.CANCELLED))
+    events.publish(_events(actor, hold, "issue.restored", restored, now))
+    assigned = issues.exclude(id__in=reviews).exclude(status=Status.BACKLOG).exclude(assignee_agent=None)
+    Wake.objects.bulk_create(
+        Wake(agent_id=agent_id, issue_id=issue_id, reason=WakeReason.ASSIGNED, created_at=now)
+        for issue_id, agent_id in assigned.values_list("id", "assignee_agent_id")
+    )
+    under_review = list(for_update().filter(id__in=reviews).order_by("id"))
+    liveness.lock_runs(issue.lock.run_id for issue in under_review)
+    for issue in under_review:
+        write = begin(actor, issue, issue)
+        progress.restart(write)
+        finish(write)
+
+
+def _events(
+    actor: Actor, hold: TreeHold, action: str, issues: Iterable[tuple[UUID, str]], now: datetime
+) -> list[Event]:
+    shared = {"company_id": hold.company_id, "action": action, "entity_type": "issue", "created_at": now}
+    return [
+        Event(
+            **shared,
+            entity_id=issue_id,
+            issue_id=issue_id,
+            actor_user_id=actor.user_id,
+            details={"holdId": hold.id, "previousStatus": status},
+        )
+        for issue_id, status in issues
+    ]

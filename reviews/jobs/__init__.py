@@ -1,0 +1,1 @@
+"""Background jobs. Every module here is imported at start."""
