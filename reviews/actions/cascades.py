@@ -99,7 +99,7 @@ def _lock(actor: Actor, seen: TreeHold, purpose: str) -> TreeHold:
 def _release(actor: Actor, company_id: UUID, hold_ids: Collection[UUID], reason: str = "") -> None:
     held, now = changes.lock_held(hold_ids), db.now()
     changes.extend_deadlines(held, now)
-    changes.lift(company_id, held)
+    changes.lift(actor, company_id, held)
     unreleased = TreeHold.objects.filter(id__in=hold_ids, released_at=None)
     for hold in unreleased.select_related("root"):
         record(actor, "released", hold, reason=reason)

@@ -1,6 +1,6 @@
 """What a cascade does to its issues, whose rows the caller has locked. Queries do not grow in number with them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -8,10 +8,10 @@ from uuid import UUID
 from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
-from reviews import events, liveness, ownership, progress, recoveries, wakes
+from reviews import db, events, liveness, ownership, progress, recoveries, wakes
 from reviews.actors import Actor
 from reviews.cascades import subtree
-from reviews.models import CheckoutLock, Event, Issue, Opening, ReviewStatus, Status, Wake, WakeReason
+from reviews.models import CLOSED, CheckoutLock, Event, Issue, Opening, ReviewStatus, Status, Wake, WakeReason
 from reviews.models.cascades import HoldMode, TreeHold
 from reviews.transaction import begin, finish, for_update
 from reviews.writes import IssueWrite
@@ -30,7 +30,10 @@ def lock_held(hold_ids: Collection[UUID]) -> QuerySet[Issue]:
     return held
 
 
-def lift(company_id: UUID, issues: QuerySet[Issue]) -> None:
+def lift(actor: Actor, company_id: UUID, issues: QuerySet[Issue]) -> None:
+    """Each open issue gets an event, so that whatever the hold turned away, such as a push, can catch up."""
+    freed = issues.exclude(status__in=CLOSED).values_list("id", "hold_id")
+    _publish(actor, company_id, "issue.hold_lifted", {id: {"holdId": hold_id} for id, hold_id in freed}, db.now())
     _tell_takers(company_id, issues)
     issues.update(hold=None)
 
@@ -71,8 +74,8 @@ def cancel(actor: Actor, hold: TreeHold, now: datetime) -> None:
         hold=None,
         **_NO_ATTEMPTS,
     )
-    cancelled = _events(actor, hold, "issue.cancelled", hold.members.values_list("issue_id", "open_status"), now)
-    events.publish(cancelled + recoveries.resolve_all_as_moot(issues, now))
+    events.publish(recoveries.resolve_all_as_moot(issues, now))
+    _publish(actor, hold.company_id, "issue.cancelled", _details(hold), now)
     # Only the root has a parent outside the tree, which may have been waiting for it.
     root.refresh_from_db(fields=["status"])
     wakes.settle(root_write)
@@ -102,8 +105,7 @@ def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
         hold=None,
     )
     _tell_takers(hold.company_id, issues)
-    restored = hold.members.values_list("issue_id", Value(Status.CANCELLED))
-    events.publish(_events(actor, hold, "issue.restored", restored, now))
+    _publish(actor, hold.company_id, "issue.restored", _details(hold), now)
     assigned = issues.exclude(id__in=reviews).exclude(status=Status.BACKLOG).exclude(assignee_agent=None)
     Wake.objects.bulk_create(
         Wake(agent_id=agent_id, issue_id=issue_id, reason=WakeReason.ASSIGNED, created_at=now)
@@ -117,17 +119,11 @@ def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
         finish(write)
 
 
-def _events(
-    actor: Actor, hold: TreeHold, action: str, issues: Iterable[tuple[UUID, str]], now: datetime
-) -> list[Event]:
-    shared = {"company_id": hold.company_id, "action": action, "entity_type": "issue", "created_at": now}
-    return [
-        Event(
-            **shared,
-            entity_id=issue_id,
-            issue_id=issue_id,
-            actor_user_id=actor.user_id,
-            details={"holdId": hold.id, "previousStatus": status},
-        )
-        for issue_id, status in issues
-    ]
+def _details(hold: TreeHold) -> dict[UUID, Any]:
+    return {id: {"holdId": hold.id} for id in hold.members.values_list("issue_id", flat=True)}
+
+
+def _publish(actor: Actor, company_id: UUID, action: str, details: dict[UUID, Any], now: datetime) -> None:
+    """One event for each issue, without loading it."""
+    shared = {"company_id": company_id, "action": action, "entity_type": "issue", "actor_user_id": actor.user_id}
+    events.publish([Event(**shared, entity_id=id, issue_id=id, details=details[id], created_at=now) for id in details])

@@ -46,7 +46,7 @@ class Cascade(workspaces.HookOperation):
             held = changes.lock_held([hold.id])
             hold.applied_at = db.now()
             _apply(actor, hold, hold.applied_at)
-            changes.lift(hold.company_id, held)
+            changes.lift(actor, hold.company_id, held)
         else:
             hold.applied_at = hold.created_at
         hold.save(update_fields=["applied_at"])
@@ -56,7 +56,7 @@ class Cascade(workspaces.HookOperation):
         hold = journal.hold
         failures = hold.undo_failures
         stuck = hold.members.filter(workspace__in=[step.target for step in failures]).values("issue_id")
-        changes.lift(hold.company_id, changes.lock_held([hold.id]).exclude(id__in=stuck))
+        changes.lift(SYSTEM, hold.company_id, changes.lock_held([hold.id]).exclude(id__in=stuck))
         record(SYSTEM, journal.state, hold, error=journal.error, undoFailures=[step.undo_error for step in failures])
 
 

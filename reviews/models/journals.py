@@ -2,6 +2,7 @@
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from reviews import limits
@@ -41,6 +42,9 @@ class Journal(models.Model):
     # What made it unwind. Later errors stay on their steps.
     error = models.TextField(blank=True)
     created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        indexes = [models.Index(fields=["company"], condition=Q(state="undo_failed"), name="journal_undo_failed")]
 
     def __str__(self) -> str:
         return f"{self.kind} {self.id}"

@@ -72,6 +72,7 @@ def test_a_paused_tree_cannot_be_claimed_changed_or_added_to(team):
 
     assert ok(team.admin.post(f"{url}/release"))["status"] == "released"
     assert team.admin.get(f"/issues/{review}/tree-control/state")["activePauseHold"] is None
+    assert team.actions(review)[-1] == "issue.hold_lifted"
     ok(team.dev.run().checkout(working))
     ok(team.qa.run().approve(review))
 
