@@ -66,6 +66,19 @@ def test_repeating_a_command_never_passes_a_further_stage(team, baton):
     assert team.read(issue)["status"] == "done"
 
 
+def test_a_name_that_two_have_is_not_guessed_at(team, baton):
+    twin = team.agent("Dev")
+    assert f"agent:{twin['id']}" in baton("issue", "create", "T", "-a", "Dev", exit_code=1)
+    assert (
+        team.read(baton("issue", "create", "T", "-a", f"agent:{twin['id']}").strip())["assigneeAgentId"] == twin["id"]
+    )
+
+
+def test_a_list_is_paged(team, baton):
+    issues = {team.issue(), team.issue()}
+    assert {json.loads(baton("issue", "list", "-n1", "--offset", n, "--json"))[0]["identifier"] for n in "01"} == issues
+
+
 def test_a_run_cannot_approve_a_revision_pushed_since_its_claim(team, baton):
     qa = team.agent("Qa")
     issue = team.issue(qa)
@@ -102,6 +115,8 @@ def test_users_text_is_neither_markup_nor_escapes(team, baton):
     [
         (("issue", "create", "T", "-a", "nobody"), {}, "Nobody in this company"),
         (("issue", "list", "--company", "elsewhere"), {}, "Name one company"),
+        (("agent", "add", "DEV"), {}, "already an agent"),
+        (("issue", "show", ""), {}, "name is empty"),
         (("issue", "show", "NONE-1"), {}, "not_found"),
         (("issue", "show", "../me?é"), {}, "not_found"),
         (("issue", "comment", "NONE-1"), {"input": "Größe".encode("cp1252")}, "Save it as UTF-8"),

@@ -111,21 +111,31 @@ def test_a_runner_frozen_past_its_lease_stops_the_command_and_says_so(team):
     assert (team.run(run_id)["status"], team.recoveries(issue)) == ("timed_out", ["resolved"])
 
 
+def test_a_command_that_yields_leaves_its_run_paused(team):
+    code = (
+        "import os; from tracker.client.environment import everyday_client;"
+        "everyday_client().post(f'/heartbeat-runs/{os.environ[\"BATON_RUN_ID\"]}/yield')"
+    )
+    team.baton("run", sys.executable, "-c", code)
+    assert [run["status"] for run in team.runs()] == ["paused"]
+    assert team.entries() == []
+
+
 def test_a_server_restart_is_ridden_out_unless_it_outlasts_the_lease(start_server, tmp_path):
     server = start_server()
     with closing(Team(server, tmp_path)) as team:
         script = (
             'echo $$ > p; mv p pids; until [ -e go ]; do sleep 0.05; done; "$0" -m tracker issue submit $BATON_ISSUE'
         )
-        patient, issue, patient_run, _ = holding(team, "--lease", "120", command=("sh", "-c", script, sys.executable))
+        patient, issue, patient_run, _ = holding(team, "--lease", "600", command=("sh", "-c", script, sys.executable))
         hasty, _, hasty_run, processes = holding(team, "--lease", "3")
         server.kill()
-        (tmp_path / "go").touch()
         assert hasty.wait(30) == 143
         assert all(map(is_gone, processes))
         assert "could no longer prove its lease" in team.log
         assert "waits in the journal" in team.log
 
+        (tmp_path / "go").touch()  # the command submits while the server is still away
         server.start()
         assert patient.wait(60) == 0
         assert (team.read(issue)["status"], team.run(patient_run)["status"]) == ("done", "succeeded")

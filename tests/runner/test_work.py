@@ -65,6 +65,8 @@ def test_a_restarted_worker_stops_the_old_command_before_it_takes_the_issue_agai
 def test_a_wrong_key_ends_it(team):
     assert team.baton("work", "true", env={"BATON_AGENT_KEY": "wrong"}) == 1
     assert "unauthenticated" in team.log
+    assert team.baton("work", "true", env={"BATON_AGENT_KEY": team.server.credentials["token"]}) == 1
+    assert "a person's key" in team.log
 
 
 def test_each_issue_gets_a_worktree(team):

@@ -46,7 +46,8 @@ def create(description: str | None, file: BinaryIO | None, company: str | None, 
 @click.option("-s", "--status", "statuses", type=click.Choice(STATUSES), multiple=True, help="Can be repeated.")
 @click.option("-a", "--assignee", metavar="WHO")
 @click.option("-q", "--search", metavar="WORDS")
-@click.option("-n", "--limit", type=click.IntRange(min=1), default=50, show_default=True)
+@click.option("-n", "--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
+@click.option("--offset", type=click.IntRange(min=0), default=0, help="Skip this many.")
 @company_option
 @json_option
 def list_issues(company: str | None, as_json: bool, **filters: Any) -> None:
@@ -62,7 +63,7 @@ def list_issues(company: str | None, as_json: bool, **filters: Any) -> None:
     else:
         say("No issues match.")
     if len(issues) == filters["limit"]:
-        say(f"These are the first {len(issues)}. Raise --limit for more.", aside=True)
+        say(f"There may be more: --offset {filters['offset'] + len(issues)} goes on.", aside=True)
 
 
 @issue.command()

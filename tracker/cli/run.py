@@ -8,7 +8,7 @@ import click
 
 from tracker.cli.running import SETTINGS, log_to, make_runner, runner_parameters
 from tracker.client.errors import ClientError
-from tracker.client.http import Json, segment
+from tracker.client.http import Json, issue_path
 from tracker.client.text import one_line
 from tracker.runner.reports import recover
 from tracker.runner.supervision import NOT_LAUNCHED, Run
@@ -49,5 +49,5 @@ def run(issue: str | None, **settings: Any) -> None:
 
 
 def _check_out(run: Run, issue: str) -> Json:
-    path = f"/issues/{segment(issue)}/checkout"
+    path = f"{issue_path(issue)}/checkout"
     return dict(run.client.post(path, agentId=run.opened["agentId"], expectedStatuses=CLAIMABLE))

@@ -1,11 +1,11 @@
 """Tables and pages for people. Every string goes in as `Text`, so none is read as markup."""
 
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -35,7 +35,8 @@ def print_issue(issue: Json, names: Names) -> None:
             facts.add_row(Text(label, "dim"), Text(one_line(value)))
     console.print(facts)
     if issue["description"]:
-        console.print(Padding(Text(printable(issue["description"])), (1, 0, 0, 2), expand=False))
+        console.print()
+        _print_body(console, issue["description"])
     entries = [(c, f"{_who(c, 'author', names)} commented", c["body"]) for c in issue["comments"]]
     for decision in issue["decisions"]:
         verb = "approved" if decision["outcome"] == "approved" else "requested changes"
@@ -43,8 +44,8 @@ def print_issue(issue: Json, names: Names) -> None:
     for entry, heading, body in sorted(entries, key=lambda entry: entry[0]["createdAt"]):
         when = datetime.fromisoformat(entry["createdAt"]).astimezone()
         console.print(Text.assemble("\n", (one_line(heading), "bold"), (f"  {when:%Y-%m-%d %H:%M}", "dim")))
-        if body:  # indented, so that a comment cannot pass for a heading
-            console.print(Padding(Text(printable(body).rstrip()), (0, 0, 0, 2), expand=False))
+        if body:
+            _print_body(console, body)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
@@ -58,6 +59,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
         )
         result.add_row(*(Text(one_line(cell), style) for cell, style in zip(row, styles, strict=True)))
     return result
+
+
+def _print_body(console: Console, body: str) -> None:
+    """Indented, so that a comment cannot pass for a heading."""
+    console.print(Text(textwrap.indent(printable(body).rstrip(), "  ")), soft_wrap=True)
 
 
 def _facts(issue: Json, names: Names) -> Iterable[tuple[str, str | None]]:

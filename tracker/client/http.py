@@ -30,9 +30,11 @@ class _NoRedirects(HTTPRedirectHandler):
 _opener = build_opener(_NoRedirects)
 
 
-def segment(name: str) -> str:
-    """A user's word as one segment of a path."""
-    return quote(name, safe="", errors="replace").replace(".", "%2E")
+def issue_path(issue: str) -> str:
+    """Whatever a user typed stays one segment of the path."""
+    if not issue.strip():
+        raise ClientError("The issue's name is empty. Give an identifier such as ACM-12.")
+    return "/issues/" + quote(issue.strip(), safe="", errors="replace").replace(".", "%2E")
 
 
 @dataclass(frozen=True)

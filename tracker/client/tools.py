@@ -41,10 +41,14 @@ def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
 
     @tool(reads=True)
     def list_issues(
-        statuses: tuple[Status, ...] = (), assignee: str | None = None, search: str | None = None, limit: int = 50
+        statuses: tuple[Status, ...] = (),
+        assignee: str | None = None,
+        search: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
     ) -> object:
         """List issues. `assignee` is a name or "me"."""
-        return verbs().list_issues(statuses=statuses, assignee=assignee, search=search, limit=limit)
+        return verbs().list_issues(statuses=statuses, assignee=assignee, search=search, limit=limit, offset=offset)
 
     @tool(reads=True)
     def show_issue(issue: str, comments: int = 20) -> object:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tracker.client.environment import everyday_client, variable
 from tracker.client.errors import ClientError
-from tracker.client.http import Client, Json, segment
+from tracker.client.http import Client, Json, issue_path
 
 
 class Verbs:
@@ -26,6 +26,8 @@ class Verbs:
         self, name: str, role: str | None = None, reports_to: str | None = None, on_lost_run: str | None = None
     ) -> Json:
         """The new agent, with its first key as `token`."""
+        if any(kind == "agent" and _is_one_of(name, *aliases) for kind, aliases in self._everyone):
+            raise ClientError(f"There is already an agent called {name!r}. Choose another name.")
         manager = reports_to and self._principal(f"agent:{reports_to}")["agentId"]
         agent = self.client.post(
             f"{self._company_path}/agents", name=name, role=role, reportsTo=manager, onLostRun=on_lost_run
@@ -64,25 +66,31 @@ class Verbs:
             return dict(writer.post(f"{self._company_path}/issues", **fields))
 
     def list_issues(
-        self, *, statuses: Sequence[str] = (), assignee: str | None = None, search: str | None = None, limit: int = 50
+        self,
+        *,
+        statuses: Sequence[str] = (),
+        assignee: str | None = None,
+        search: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
     ) -> list[Json]:
         filters = {"status": ",".join(statuses) or None, "q": search, **self._assignee_fields(assignee)}
-        return list(self.client.get(f"{self._company_path}/issues", limit=limit, **filters))
+        return list(self.client.get(f"{self._company_path}/issues", limit=limit, offset=offset, **filters))
 
     def issue(self, issue: str) -> Json:
-        return dict(self.client.get(_path(issue)))
+        return dict(self.client.get(issue_path(issue)))
 
     def show_issue(self, issue: str, comments: int = 20) -> Json:
         """The issue with its `decisions` and its latest `comments`, both oldest first."""
         return {
             **self.issue(issue),
-            "decisions": self.client.get(f"{_path(issue)}/decisions"),
-            "comments": self.client.get(f"{_path(issue)}/comments", order="desc", limit=comments)[::-1],
+            "decisions": self.client.get(f"{issue_path(issue)}/decisions"),
+            "comments": self.client.get(f"{issue_path(issue)}/comments", order="desc", limit=comments)[::-1],
         }
 
     def comment(self, issue: str, text: str) -> Json:
         with self._writer() as writer:
-            return dict(writer.post(f"{_path(issue)}/comments", body=text))
+            return dict(writer.post(f"{issue_path(issue)}/comments", body=text))
 
     def submit(self, issue: str, comment: str | None = None, revision: str | None = None) -> Json:
         # To the API, `done` on an issue in review is an approval, which a repeated submit must never become.
@@ -90,7 +98,7 @@ class Verbs:
             raise ClientError(f"{found['identifier']} is already in review. To pass its stage, approve it.")
         status = "in_review" if (found["executionPolicy"] or {}).get("stages") else "done"
         with self._writer() as writer:
-            return dict(writer.patch(_path(issue), status=status, comment=comment, revision=revision))
+            return dict(writer.patch(issue_path(issue), status=status, comment=comment, revision=revision))
 
     def decide(
         self, issue: str, outcome: str, comment: str, opening: str | None = None, revision: str | None = None
@@ -98,7 +106,7 @@ class Verbs:
         opening = opening or self._opening(issue)
         with self._writer() as writer:
             fields = {"outcome": outcome, "comment": comment, "openingId": opening, "revision": revision}
-            return dict(writer.post(f"{_path(issue)}/decisions", **fields))
+            return dict(writer.post(f"{issue_path(issue)}/decisions", **fields))
 
     def names(self, company_id: str) -> dict[str, str]:
         """Agents' and people's names by their ids."""
@@ -112,7 +120,7 @@ class Verbs:
             return None  # bound to the opening that the run claimed; the one pending now may be another
         state = self.issue(issue)["executionState"] or {}
         if state.get("completedStageIds"):
-            for decision in self.client.get(f"{_path(issue)}/decisions"):
+            for decision in self.client.get(f"{issue_path(issue)}/decisions"):
                 mine = self._me["id"] in (decision["actorAgentId"], decision["actorUserId"])
                 if mine and decision["stageId"] in state["completedStageIds"]:
                     return None  # running one command twice must not pass two stages
@@ -164,7 +172,8 @@ class Verbs:
         if not found:
             raise ClientError(f"Nobody in this company is called {name!r}.")
         if len(found) > 1:
-            raise ClientError(f"{name!r} fits more than one. Write agent:NAME or user:NAME, or give an id.")
+            choices = ", ".join(f"{one['type']}:{one[one['type'] + 'Id']}" for one in found)
+            raise ClientError(f"{name!r} fits more than one. Write one of {choices}.")
         return found[0]
 
     @cached_property
@@ -174,10 +183,6 @@ class Verbs:
             *(("agent", (agent["id"], agent["name"], agent["urlKey"])) for agent in agents),
             *(("user", (member["userId"], member["username"])) for member in members),
         ]
-
-
-def _path(issue: str) -> str:
-    return f"/issues/{segment(issue.strip())}"
 
 
 def _is_one_of(word: str, *aliases: str) -> bool:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import click
+
 from tracker.client.errors import ClientError, Refused
 from tracker.client.http import Json
 from tracker.runner.processes import POLL_SECONDS
@@ -67,9 +69,10 @@ class Worker:
     def _start_next(self, pool: ThreadPoolExecutor, busy: set[Future[None]]) -> bool:
         """Wait for an issue and hand it to the pool. False if it is time to stop instead."""
         self._recover()
+        agent_name = self._agent_name
         with ExitStack() as stack:
             run = stack.enter_context(Run(self.runner))
-            self.display.connected(self._agent_name)
+            self.display.connected(agent_name)
             while not self.runner.interrupts:
                 idle = self.until_idle and all(job.done() for job in busy)
                 if issue := self._claim(run, 0 if idle else 1 if self.until_idle else WAIT_SECONDS):
@@ -117,7 +120,10 @@ class Worker:
 
     @cached_property
     def _agent_name(self) -> str:
-        return str(self.runner.agent.get("/me")["name"])
+        me = self.runner.agent.get("/me")
+        if me["type"] != "agent" or me["runId"]:
+            raise click.ClickException("BATON_AGENT_KEY holds a person's key or a run token. Give an agent's key.")
+        return str(me["name"])
 
     def _recover(self) -> None:
         recover(self.runner.journal, replace(self.runner.agent, patience=0), self.runner.grace)
