@@ -63,7 +63,8 @@ def found_company(root: httpx.Client, name: str, subscriber_url: str) -> Company
         for number in range(count):
             manager = company.logins["manager"][0].principal if role in ("author", "reviewer") else None
             if role in AGENTS:
-                kind, id = "agent", post(f"{home}/agents", name=f"{role} {number}", reportsTo=manager)["id"]
+                terms = {"reportsTo": manager, "onLostRun": "confirm" if number == 2 else "retry"}
+                kind, id = "agent", post(f"{home}/agents", name=f"{role} {number}", **terms)["id"]
                 token = post(f"/agents/{id}/keys", name="faults")["token"]
             else:
                 kind, id = "user", post(f"{home}/members", username=f"{name}-{role}-{number}", role=role)["userId"]

@@ -4,7 +4,6 @@ import json
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Self
 
 import psutil
 
@@ -21,11 +20,6 @@ class Server(LiveServer):
         # A safe path keeps the working directory from shadowing `sources`.
         own = {"PYTHONPATH": str(sources), "PYTHONSAFEPATH": "1", "BATON_LOG_LEVEL": "warning"}
         super().__init__("--workers", str(WEB_WORKERS), env=env | own)
-
-    def start(self) -> Self:
-        self.launch()
-        wait_for(self.is_healthy)
-        return self
 
     def roles(self) -> dict[str, list[psutil.Process]]:
         """The living processes. Of the supervisor's two children, the web server is the one with children."""

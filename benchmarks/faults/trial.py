@@ -55,7 +55,8 @@ class Trial:
         self.stop, self.abandon = Event(), Event()
         with database.connect() as connection:
             witness.install(connection)
-        with servers[0].client() as root:
+        installer = next(server for server in servers if (server.data / "credentials.json").exists())
+        with installer.client() as root:
             self.companies = [found_company(root, name, subscriber.url) for name in ("busy", "quiet")]
         self.clients: list[Client] = []
         for kind, role, *counts in CAST:
@@ -146,5 +147,8 @@ def started(topology: str, sources: Path, seed: int) -> Iterator[Trial]:
         Thread(target=subscriber.serve_forever, daemon=True).start()
         stack.callback(subscriber.shutdown)
         env = database.environment | {"BATON_SECRET_KEY": secrets.token_urlsafe(50)}
-        servers = [stack.enter_context(Server(sources, env)) for _ in range(2)]
+        servers = [stack.enter_context(closing(Server(sources, env))) for _ in range(2)]
+        for server in servers:
+            server.launch()
+        wait_for(lambda: all(server.is_healthy() for server in servers))
         yield stack.enter_context(closing(Trial(database, servers, subscriber, seed)))

@@ -10,7 +10,7 @@ from benchmarks.faults.history import Commit, History, Row
 CHANGING = {
     "issue": (
         "reviews_issue",
-        "id company_id title status revision submission stage_id opening_id escalated deadline_at"
+        "id company_id title status revision submission stage_id opening_id escalated deadline_at hold_id"
         " assignee_agent_id assignee_user_id pinned_agent_id pinned_user_id",
     ),
     "lock": ("reviews_checkoutlock", "issue_id run_id epoch"),

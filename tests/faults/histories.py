@@ -13,7 +13,7 @@ PRINCIPALS = {
     "rival": ("user", "other"),
 }
 NEW_ISSUE = {
-    **dict.fromkeys(["stage_id", "opening_id", "deadline_at"]),
+    **dict.fromkeys(["stage_id", "opening_id", "deadline_at", "hold_id"]),
     **dict.fromkeys(["assignee_agent_id", "assignee_user_id", "pinned_agent_id", "pinned_user_id"]),
     "id": "issue",
     "company_id": "acme",

@@ -21,6 +21,8 @@ def collisions(replay: Replay) -> dict[str, int]:
         "refused: already decided": codes["already_decided"],
         "refused: own work": codes["self_review"],
         "refused: policy protected": codes["policy_protected"],
+        "refused: tree held": codes["tree_held"],
+        "refused: needs recovery": codes["needs_recovery"],
         "refused: other company": sum(op.kind == "foreign" for op in operations),
         **{f"decided as {name}": grounds[name] for name in ("participant", "manager", "mention", "human", "override")},
         "decided past another agent's lock": sum(
@@ -31,5 +33,6 @@ def collisions(replay: Replay) -> dict[str, int]:
         "issues done": actions["issue.completed"],
         "dead locks freed unasked": sum(bool(step.holder and step.locks and not step.actor) for step in steps),
         "stages escalated": actions["issue.escalated"],
+        "runs resumed": sum(op.kind == "resume run" and op.acknowledged for op in operations),
         "replies replayed": sum(op.is_replayable and sum(a.succeeded for a in op.attempts) > 1 for op in operations),
     }

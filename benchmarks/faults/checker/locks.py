@@ -23,7 +23,8 @@ def one_holder(replay: Replay) -> Iterator[str]:
             epoch = lock["epoch"]
             if lock["run_id"] and holder and not _displaces(step):
                 yield f"the lock was granted while {holder['id']} held it and was live: {step}"
-        if holder and any(event["action"] == "issue.lock_reaped" for event in step.events):
+        reaps = [event["created_at"] for event in step.events if event["action"] == "issue.lock_reaped"]
+        if holder and any(is_live(holder, moment) for moment in reaps):
             yield f"a live holder was reaped: {step}"
         is_work = step.before.get("status") == "in_progress"
         if is_work and step.rival and step.changes_issue and replay.is_agent(step.actor):
@@ -54,15 +55,16 @@ def only_live_runs_write(replay: Replay) -> Iterator[str]:
         renewed_at = _renewed_at(new)
         is_renewal = new["lease_expires_at"] != old["lease_expires_at"]
         is_reopened = old["status"] != "running" == new["status"]
-        if is_reopened or (is_renewal and not is_live(old, renewed_at)):
+        if old["status"] != "paused" and (is_reopened or (is_renewal and not is_live(old, renewed_at))):
             yield f"run {old['id']} was revived at {renewed_at:.3f}"
 
-    told_dead: dict[str | None, float] = defaultdict(lambda: inf)
-    for op in replay.history.operations:
-        if op.reply.get("code") == "run_not_live" or (op.kind == "finish run" and op.acknowledged):
-            told_dead[op.run] = min(told_dead[op.run], op.ended)
-    for op in replay.history.operations:
-        if op.is_write and op.issue and op.acknowledged and op.began > told_dead[op.run]:
+    told_dead: set[str | None] = set()
+    for op in replay.history.operations:  # a run has one client, so its operations are in order
+        if op.reply.get("code") == "run_not_live" or (op.kind in ("finish run", "yield") and op.acknowledged):
+            told_dead.add(op.run)
+        elif op.kind == "resume run" and op.acknowledged:
+            told_dead.discard(op.reply["id"])
+        elif op.is_write and op.issue and op.acknowledged and op.run in told_dead:
             yield f"a run that had been told of its end was let through: {op}"
 
 
@@ -126,7 +128,7 @@ def stalls(replay: Replay) -> Iterator[tuple[float, str]]:
         if step.holder and not step.live_holder:
             yield replay.calm_seconds(end_of(step.holder), step.now), f"a dead lock: {step}"
         deadline = step.before.get("deadline_at")
-        if deadline and deadline < step.now and not step.before["escalated"]:
+        if deadline and deadline < step.now and not (step.before["escalated"] or step.before["hold_id"]):
             yield replay.calm_seconds(deadline, step.now), f"a missed deadline: {step}"
 
 

@@ -40,7 +40,7 @@ def _replies(replay: Replay) -> Iterator[str]:
     """Whatever a reply showed of an issue or a run must be in the database."""
     states = defaultdict(set)
     for step in replay.steps:
-        states[step.issue].add((_millisecond(step.now), step.after["status"]))
+        states[step.issue] |= {(_millisecond(event["created_at"]), step.after["status"]) for event in step.events}
     leases = {(run["id"], _millisecond(run["lease_expires_at"])) for c in replay.history.commits for run in c["run"]}
     decisions = {decision["id"] for step in replay.steps for decision in step.decisions}
     for op in replay.history.operations:
@@ -90,7 +90,9 @@ def _events(replay: Replay) -> Iterator[str]:
             "issue.document_updated": len(step.commit["document"]),
             "issue.checked_out": sum(bool(lock["run_id"]) for lock in step.locks),
         }
-        if not logged or any(logged[action] != count for action, count in written.items()):
+        # A hold has one event, on the root of its tree.
+        is_logged = logged or (step.changed("hold_id") and step.commit["event"])
+        if not is_logged or any(logged[action] != count for action, count in written.items()):
             yield f"a change and its event did not commit together: {step}"
 
 

@@ -97,6 +97,8 @@ class Replay:
             for mark in set(MARK.findall(" ".join(texts))):
                 self.marked[mark].append(step)
         for run in commit["run"]:
+            if run["status"] == "paused":
+                run = run | {"finished_at": commit.wrote}
             if run["id"] in self.runs:
                 self.run_changes.append((self.runs[run["id"]], run))
             self.runs[run["id"]] = run

@@ -1,5 +1,7 @@
 """Agents, through their runs."""
 
+from dataclasses import replace
+
 from benchmarks.faults.caller import Login
 from benchmarks.faults.clients.base import Client, opening_of
 from benchmarks.faults.history import Row
@@ -13,15 +15,15 @@ class Agent(Client):
     takes = ("in_review",)
 
     def act(self) -> None:
-        key, self.lease = self.login, SHORT_LEASE if self.chance(0.3) else LONG_LEASE
+        self.key, self.lease = self.login, SHORT_LEASE if self.chance(0.3) else LONG_LEASE
         run = self.call("open run", "POST /api/agents/me/runs", {"leaseSeconds": self.lease}, is_replayable=False)
-        if not run:
-            return self.think(0.5)
-        self.home.runs = [*self.home.runs[-15:], run["id"]]
-        self.login = Login(key.principal, run["token"], run["id"])
-        self.work()
-        self.login = key
-        return None
+        if run:
+            self.home.runs = [*self.home.runs[-15:], run["id"]]
+            self.login = Login(self.key.principal, run["token"], run["id"])
+            self.work()
+            self.login = self.key
+        else:
+            self.think(0.5)
 
     def work(self) -> None:
         for _ in range(self.random.randint(1, 4)):
@@ -53,6 +55,14 @@ class Agent(Client):
     def heartbeat(self, _: Row) -> None:
         self.call("heartbeat", f"POST /api/heartbeat-runs/{self.login.run}/heartbeat")
 
+    def yield_and_resume(self, issue: Row) -> None:
+        path = f"/api/heartbeat-runs/{self.login.run}"
+        if self.call("yield", f"POST {path}/yield"):
+            self.comment(issue)
+            status, run = self.caller.call("resume run", self.key, f"POST {path}/resume", is_replayable=False)
+            if status == 200:
+                self.login = replace(self.login, token=run["token"])
+
     def release(self, issue: Row) -> None:
         self.on(issue, "release", "POST /release")
 
@@ -70,8 +80,8 @@ class Author(Agent):
             self.one_of({self.decide: 2, self.revise: 1, self.checkout: 1, self.read: 6}, issue)
         elif taken := self.take(issue):
             self.perhaps_freeze()
-            self.one_of({self.edit: 2, self.write_document: 1, self.heartbeat: 1, self.drop_policy: 0.5}, taken)
-            self.one_of({self.submit: 9, self.release: 1}, taken)
+            self.one_of({self.edit: 2, self.write_document: 1, self.split: 1, self.drop_policy: 0.5}, taken)
+            self.one_of({self.submit: 9, self.release: 1, self.yield_and_resume: 0.5}, taken)
         else:
             self.one_of({self.edit: 1, self.submit: 1, self.comment: 1, self.read: 2}, issue)
         return issue
@@ -81,6 +91,9 @@ class Author(Agent):
 
     def revise(self, issue: Row) -> None:
         self.on(issue, "edit", "PATCH", {"revision": next(self.marks)})
+
+    def split(self, issue: Row) -> None:
+        self.create(None, status="backlog", parentId=issue["id"])
 
     def drop_policy(self, issue: Row) -> None:
         self.on(issue, "bypass", "PATCH", {"executionPolicy": None, "status": "done", "comment": next(self.marks)})
@@ -104,7 +117,7 @@ class Reviewer(Agent):
         elif taken := self.checkout(issue):
             self.perhaps_freeze()
             self.one_of({self.write_document: 1, self.mention: 1, self.heartbeat: 1, self.comment: 1}, taken)
-            self.one_of({self.decide: 9, self.release: 1}, taken)
+            self.one_of({self.decide: 9, self.release: 1, self.yield_and_resume: 0.5}, taken)
         else:
             self.one_of({self.decide: 3, self.release: 1, self.write_document: 1, self.read: 2}, issue)
         return issue

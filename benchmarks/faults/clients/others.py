@@ -35,10 +35,15 @@ class Admin(Client):
     BOARD_SECONDS = 30
 
     def stock(self, size: int) -> None:
+        self.start_epic()
         self.home.board = [self.new_issue() for _ in range(size)]
 
+    def start_epic(self) -> None:
+        self.epic = self.create(None, status="backlog")
+
     def new_issue(self) -> Row:
-        issue = self.create(self.home.policy(self.random), responsibleUserId=self.home.logins["member"][0].principal)
+        responsible = self.home.logins["member"][0].principal
+        issue = self.create(self.home.policy(self.random), responsibleUserId=responsible, parentId=self.epic["id"])
         assert issue, "an admin could not create an issue"
         return issue | {"expires": time.monotonic() + self.BOARD_SECONDS}
 
@@ -52,8 +57,19 @@ class Admin(Client):
             elif issue["expires"] < time.monotonic():
                 self.on(issue, "edit", "PATCH", {"status": "cancelled", "comment": next(self.marks)})
                 self.home.board[place] = self.new_issue()
-        issue = self.pick(opening_of)
-        self.one_of({self.read: 16, self.override: 2, self.cancel_run: 2, self.pause_reviewer: 0.3}, issue)
+        often = {self.read: 10, self.confirm_recoveries: 6, self.override: 2, self.cancel_run: 2}
+        self.one_of(often | {self.pause_reviewer: 0.3, self.cascade: 0.5}, self.pick(opening_of))
+
+    def cascade(self, _: Row) -> None:
+        """Pause or cancel most of the board, and take that back."""
+        for mode in self.random.choice([("pause", "resume"), ("cancel", "restore")]):
+            self.on(self.epic, "cascade", "POST /tree-holds", {"mode": mode})
+        self.start_epic()
+
+    def confirm_recoveries(self, issue: Row) -> None:
+        for recovery in self.on(issue, "read", "GET /recoveries") or []:
+            if recovery["status"] == "open":
+                self.call("confirm", f"POST /api/recoveries/{recovery['id']}/confirm")
 
     def override(self, issue: Row) -> None:
         body = {"outcome": "approved", "comment": next(self.marks), "override": True}
