@@ -27,6 +27,7 @@ requirements: ## pin again after a change to pyproject.toml; needs uv
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing $< into .venv"
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement $< --editable .
+	@$(BIN)/python -m compileall -q tracker reviews
 	@touch $@
 
 $(BIN)/pip:

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from tracker.server import metrics
@@ -21,6 +21,7 @@ access_log = logging.getLogger("tracker.access")
 BODY_LIMIT = 2 * 1024 * 1024
 WEBHOOK_BODY_LIMIT = 25 * 1024 * 1024
 BODY_SECONDS = 60
+POLLED_ROUTES = ("/claim-next", "/events")
 CLIENT_GONE = 499  # nginx's status for it; only ever logged
 
 
@@ -33,6 +34,8 @@ class Front:
         self._handle = handle
         self._room = room
         self._threads = ThreadPoolExecutor(threads, "request")
+        # After a restart every waiter asks at once. They queue here, and not ahead of everyone else.
+        self._pollers_share = asyncio.Semaphore(max(1, threads // 2))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -53,8 +56,9 @@ class Front:
         _record(request, reply)
 
     async def _answer(self, request: Request, receive: Receive) -> Reply:
-        mark = self._room.mark()
-        reply = await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, request)
+        async with self._pollers_share if request.path.endswith(POLLED_ROUTES) else nullcontext():
+            mark = self._room.mark()
+            reply = await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, request)
         if reply.wait is None:
             return reply
         with metrics.WAITERS.track_inprogress():
