@@ -55,6 +55,16 @@ def test_a_stranger_with_the_recorded_pid_is_left_alone(data):
         stranger.kill()
 
 
+def test_a_cluster_in_use_under_another_path_is_left_alone(data, monkeypatch):
+    monkeypatch.setattr("tracker.server.postgres.RELEASE_SECONDS", 0)
+    postgres, elsewhere = EmbeddedPostgres(data), data.with_name("elsewhere")
+    elsewhere.symlink_to(data)
+    with postgres.running():
+        with pytest.raises(OperatorError, match="in use under another path"), EmbeddedPostgres(elsewhere).running():
+            pass
+        assert postgres.postmaster()
+
+
 def test_a_cluster_of_another_major_version_is_refused(tmp_path):
     (tmp_path / "postgres").mkdir()
     (tmp_path / "postgres/PG_VERSION").write_text("16\n")

@@ -59,7 +59,7 @@ async def status(task):
 
 @played
 async def test_a_queue_is_served_longest_waiting_first_until_one_finds_nothing(scene):
-    tasks = [await scene.park(f"a{number}", "a") for number in range(50)]
+    tasks = [await scene.park(f"a{number}", "a", drained=False) for number in range(50)]
     await scene.park("b", "b")
     scene.work["a"] = 2
     scene.room.hint("work:a")

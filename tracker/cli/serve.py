@@ -44,6 +44,7 @@ def serve(data: DataDirectory, host: str, port: int, workers: int, jobs: bool) -
 
             bootstrap.migrate()
             bootstrap.install(data)
+            _check_secret_key(data)
             ip = address.require_free()  # again, because a first start takes a while
             roles: dict[str, Callable[[], None]] = {
                 "web": partial(web.run, application, ip=ip, port=port, workers=workers),
@@ -66,6 +67,7 @@ def worker(data: DataDirectory) -> None:
         from tracker.server import worker
 
         bootstrap.migrate()
+        _check_secret_key(data)
         supervisor = Supervisor({"jobs": worker.run})
         with supervisor.running():
             _keep_running(supervisor, embedded)
@@ -78,10 +80,15 @@ def _share_metrics(data: DataDirectory) -> None:
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(data.metrics)
 
 
+def _check_secret_key(data: DataDirectory) -> None:
+    if env.text("DATABASE_URL") and not env.text("BATON_SECRET_KEY") and not data.credentials.exists():
+        logger.warning("The secret key is this machine's own. All that share a database need one BATON_SECRET_KEY.")
+
+
 def _announce(data: DataDirectory) -> None:
     url = env.origin("BATON_PUBLIC_URL", "")
     login = data.credentials if data.credentials.exists() else "credentials.json, where this database was first served"
-    click.echo(f"Baton is ready. Ctrl-C stops it.\n  Admin  {url}/admin/\n  API    {url}/api\n  Login  {login}")
+    click.echo(f"Baton is ready. Ctrl-C stops it.\n  Admin  {url}/admin/\n  API    {url}/api/docs\n  Login  {login}")
 
 
 def _keep_running(supervisor: Supervisor, embedded: EmbeddedPostgres | None) -> NoReturn:

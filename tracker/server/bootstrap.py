@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing, contextmanager
 import django
 import psycopg
 from django.core.management import call_command
-from django.db import OperationalError, connection, connections, transaction
+from django.db import DatabaseError, OperationalError, connection, connections, transaction
+from django.db.migrations.exceptions import MigrationSchemaMissing
 from django.db.migrations.executor import MigrationExecutor
 
 from tracker.server import env
@@ -40,9 +41,15 @@ def opened(data: DataDirectory) -> Iterator[EmbeddedPostgres | None]:
             connection.ensure_connection()
         except OperationalError as error:
             raise OperatorError(f"Cannot reach the database: {first_line(error)}") from error
-        if (major := connection.connection.info.server_version // 10_000) < OLDEST_POSTGRESQL:
-            raise OperatorError(f"Baton needs PostgreSQL {OLDEST_POSTGRESQL} or later, and the database runs {major}.")
+        _require_suitable(connection.connection.info)
         yield embedded
+
+
+def _require_suitable(database: psycopg.ConnectionInfo) -> None:
+    if (major := database.server_version // 10_000) < OLDEST_POSTGRESQL:
+        raise OperatorError(f"Baton needs PostgreSQL {OLDEST_POSTGRESQL} or later, and the database runs {major}.")
+    if (encoding := database.parameter_status("server_encoding")) != "UTF8":
+        raise OperatorError(f"Baton needs a database created with ENCODING 'UTF8', and this one has {encoding}.")
 
 
 @contextmanager
@@ -50,11 +57,16 @@ def schema_lock() -> Iterator[None]:
     """Makes servers that start together take turns. It belongs to a transaction, so it holds behind PgBouncer."""
     with closing(psycopg.connect(**connection.get_connection_params())) as holder:
         holder.execute("SELECT pg_advisory_xact_lock(%s)", [SCHEMA_LOCK])
-        yield
+        try:
+            yield
+        except (DatabaseError, MigrationSchemaMissing) as error:
+            raise OperatorError(f"The database refused a change to its schema: {first_line(error)}") from error
 
 
 def migrate() -> None:
     executor = MigrationExecutor(connection)
+    if set(executor.loader.applied_migrations) - set(executor.loader.disk_migrations):
+        raise OperatorError("This database was migrated by a later release of Baton. Upgrade, or restore a backup.")
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with schema_lock():
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)

@@ -84,8 +84,6 @@ class Front:
             if more and "HTTP_EXPECT" not in request.variables:
                 await _discard_body(receive)
             return Reply.refusal(413, "too_large", f"Send a body of at most {limit} bytes.", limit=limit)
-        if len(body) < declared:
-            raise Disconnected
         request.body = bytes(body)
         return None
 

@@ -46,6 +46,11 @@ class FullHandler(WSGIHandler):
 class LeanHandler(FullHandler):
     """For callers with a token or a signature, who need no session, CSRF check, messages or static files."""
 
+    def get_response(self, request: HttpRequest) -> HttpResponseBase:
+        response = super().get_response(request)
+        response["X-Content-Type-Options"] = "nosniff"
+        return response
+
     def load_middleware(self, is_async: bool = False) -> None:
         view: Any = convert_exception_to_response(self._get_response)  # type: ignore[attr-defined]
         self._middleware_chain = view

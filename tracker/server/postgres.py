@@ -31,6 +31,7 @@ BUNDLED_MAJOR_VERSION = 18
 PORT = "5432"  # only names the socket file; fixed so that PGPORT cannot part the server from its clients
 START_SECONDS = 300  # crash recovery may have much to replay
 STOP_SECONDS = 20
+RELEASE_SECONDS = 15  # for the backends of a killed server to notice
 NOT_DURABLE = ("fsync=off", "synchronous_commit=off", "full_page_writes=off")  # for scratch servers
 
 # Written once, so an operator can edit postgresql.conf afterwards.
@@ -86,19 +87,21 @@ class EmbeddedPostgres:
 
     def ensure_started(self) -> None:
         with self._turn():
-            # After a kill, the old server's backends hold its shared memory for a moment and a start fails.
-            last_launch = time.monotonic() + 3
-            deadline = time.monotonic() + START_SECONDS
+            began, launched = time.monotonic(), False
             while not self._is_ready():
-                if time.monotonic() > deadline:
-                    raise self._failure(f"was not ready after {START_SECONDS} s")
-                if not self._is_launched():
-                    if self._child is not None and time.monotonic() > last_launch:
+                waited = time.monotonic() - began
+                if not self._is_in_use():
+                    if launched:
                         raise self._failure("did not start")
                     self._launch()
+                    launched = True
+                elif waited > START_SECONDS:
+                    raise self._failure(f"was not ready after {START_SECONDS} s")
+                elif waited > RELEASE_SECONDS and not launched and not self.postmaster():
+                    raise OperatorError(f"{self.cluster} is in use under another path or in another container.")
                 time.sleep(0.01)
             if not self.runtime.is_dir() or self.runtime.lstat().st_uid != self.cluster.stat().st_uid:
-                raise OperatorError(f"PostgreSQL runs on {self.cluster}, but {self.runtime} is not its own. Stop it.")
+                raise OperatorError(f"PostgreSQL has lost its socket in {self.runtime}. Stop Baton and start it again.")
 
     def postmaster(self) -> psutil.Process | None:
         """The running server. The pid in its file may by now be a zombie's, or a stranger's."""
@@ -122,8 +125,14 @@ class EmbeddedPostgres:
     def _is_ready(self) -> bool:
         return self.postmaster() is not None and [line.strip() for line in self._pid_file()[7:8]] == ["ready"]
 
-    def _is_launched(self) -> bool:
-        return self.postmaster() is not None or (self._child is not None and self._child.poll() is None)
+    def _is_in_use(self) -> bool:
+        """Every process of a server inherits a lock on the cluster, which shows even where its pid does not."""
+        try:
+            with opened_directory(self.cluster) as descriptor:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, FileNotFoundError) as error:
+            return isinstance(error, BlockingIOError)
+        return False
 
     def _launch(self) -> None:
         major = self._major_version()
@@ -138,7 +147,7 @@ class EmbeddedPostgres:
         (self.cluster / "postmaster.pid").unlink(missing_ok=True)
         settings = [f"unix_socket_directories={self.runtime}", "listen_addresses=", f"port={PORT}", *self.settings]
         arguments = [word for setting in settings for word in ("-c", setting)]
-        self._child = self._spawn(programs / "postgres", self.cluster, arguments)
+        self._spawn(programs / "postgres", self.cluster, arguments)
 
     def _major_version(self) -> int:
         if not self._system_programs:
@@ -192,9 +201,10 @@ class EmbeddedPostgres:
     def _spawn(self, program: Path, cluster: Path, arguments: list[str]) -> subprocess.Popen[bytes]:
         account = self._account
         with opened_directory(cluster) as descriptor, self.log.open("ab") as log:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
             # An open descriptor lets the account in without a change to the mode of any directory above.
             by_descriptor = account is not None and sys.platform == "linux"
-            return subprocess.Popen(
+            self._child = subprocess.Popen(
                 [program, "-D", f"/proc/self/fd/{descriptor}" if by_descriptor else cluster, *arguments],
                 pass_fds=[descriptor],
                 user=account.pw_uid if account else None,
@@ -207,6 +217,7 @@ class EmbeddedPostgres:
                 stderr=log,
                 start_new_session=True,  # Ctrl-C must reach the database last, not first
             )
+        return self._child
 
     @cached_property
     def _account(self) -> pwd.struct_passwd | None:
@@ -227,19 +238,28 @@ class EmbeddedPostgres:
                 os.lchown(path, self._account.pw_uid, self._account.pw_gid)
 
     def _stop(self) -> None:
-        for request in (signal.SIGINT, signal.SIGQUIT):  # a fast shutdown, then an immediate one
-            if process := self.postmaster():
-                with suppress(psutil.NoSuchProcess):
-                    process.send_signal(request)
-            deadline = time.monotonic() + STOP_SECONDS
-            while self._is_launched() and time.monotonic() < deadline:
-                time.sleep(0.01)
+        process = self.postmaster()
+        if process is None and self._child is not None and self._child.poll() is None:  # interrupted while starting
+            process = psutil.Process(self._child.pid)
+        if process is not None:
+            _shut_down(process)
+        if self._child is not None:
+            self._child.poll()
         shutil.rmtree(self.runtime, ignore_errors=True)
 
     def _failure(self, what: str) -> OperatorError:
         lines = self.log.read_text(errors="replace").splitlines()[-10:]
         causes = [line for line in lines if "FATAL" in line or "error" in line] or lines or ["nothing"]
         return OperatorError(f"PostgreSQL {what}. {self.log} says: {causes[-1]}")
+
+
+def _shut_down(process: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        for request in (signal.SIGINT, signal.SIGQUIT):  # a fast shutdown, then an immediate one
+            process.send_signal(request)
+            deadline = time.monotonic() + STOP_SECONDS
+            while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+                time.sleep(0.01)
 
 
 def _site_packages() -> Path:

@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.process import BaseProcess
 
 from django.db import connections
@@ -34,10 +34,8 @@ def stopping_on_signals() -> Iterator[None]:
     for number in STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # respect nohup
             signal.signal(number, stop)
-    try:
+    with suppress(Stopped):
         yield
-    except Stopped:
-        logger.info("Stopped")
 
 
 def follow_parent() -> None:

@@ -76,7 +76,7 @@ async def _work() -> None:
     async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as probe:
         can_listen = not await is_pooled(probe)
     # A second app only fetches jobs. The tasks stay with Django's, so a job that defers does so in its transaction.
-    fetcher = DjangoApp(connector=CrashingConnector(kwargs=parameters, min_size=1, max_size=3, timeout=3))
+    fetcher = DjangoApp(connector=CrashingConnector(kwargs=parameters, min_size=1, max_size=3, timeout=10))
     fetcher.tasks, fetcher.periodic_registry = app.tasks, app.periodic_registry
     # Deliveries wait on other people's servers, so they get slots of their own.
     lanes = [
