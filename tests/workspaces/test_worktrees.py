@@ -123,6 +123,17 @@ def test_a_rollback_that_cannot_finish_is_still_undone(directory, repo, path):
     assert picture(path) == worked
 
 
+def test_files_made_after_an_interrupted_call_are_set_aside_not_destroyed(directory, repo):
+    git(repo, "switch", "-qc", "baton/ACM-1")
+    with pytest.raises(WorkspaceError, match="already"):
+        directory.ensure("ACM-1", repo)
+    git(repo, "switch", "-q", "main")
+    git(repo, "worktree", "add", "-q", directory.root / "ACM-1", "baton/ACM-1")
+    (directory.root / "ACM-1" / "by-hand").write_text("mine\n")
+    directory.ensure("ACM-1", repo)
+    assert [file.read_text() for file in directory.root.rglob("by-hand")] == ["mine\n"]
+
+
 def test_delete_removes_the_worktree_and_keeps_the_work_in_git(directory, repo, path):
     do_work(path)
     do_awkward_work(path)

@@ -6,6 +6,7 @@ notes itself as unfinished in the ledger, then makes changes that can be made ag
 """
 
 import shutil
+import time
 from pathlib import Path
 
 from tracker.workspaces.errors import GoneError, RefusedError
@@ -19,6 +20,7 @@ class Workspace:
         self._path, self._lock = path, lock
         self._ledger_file, self._shelves, self._bin = records / "ledger.json", records / "shelves", records / "bin"
         self._ledger = Ledger.read(self._ledger_file)
+        self._was_interrupted = bool(self._ledger.unfinished)
 
     def ensure(self, repo: Path) -> None:
         self._finish()
@@ -109,7 +111,7 @@ class Workspace:
     def _finish(self) -> None:
         match self._ledger.unfinished:
             case ["create", _]:
-                self._worktree.add(self._worktree.branch)
+                self._check_out(self._worktree.branch)
             case ["rollback", key]:
                 self._shelve(self._shelves / key)
             case ["restore", key]:
@@ -130,7 +132,7 @@ class Workspace:
         if not (shelf / "files").exists():
             self._path.rename(shelf / "files")
         worktree.repository("update-ref", worktree.branch_ref, worktree.base())
-        worktree.add(worktree.branch)
+        self._check_out(worktree.branch)
 
     def _bring_back(self, key: str) -> None:
         worktree, snapshot, shelf = self._worktree, self._ledger.snapshots[key], self._shelves / key
@@ -138,15 +140,22 @@ class Workspace:
         if snapshot.branch_tip:
             worktree.repository("update-ref", worktree.branch_ref, snapshot.branch_tip)
         if not shelf.exists():  # it went with a delete; the ref has everything that git can hold
-            worktree.add(worktree.branch if snapshot.on_branch else f"{saved}^1")
+            self._check_out(worktree.branch if snapshot.on_branch else f"{saved}^1")
             worktree.git("read-tree", "--reset", "-u", saved)
             worktree.git("read-tree", "--reset", f"{saved}^2")
         elif (shelf / "files").exists():  # else the files never left, or are already back
-            worktree.add(saved, "--detach", "--no-checkout")
+            self._check_out(saved, "--detach", "--no-checkout")
             shutil.copytree(shelf / "git", find_git_directory(self._path), symlinks=True, dirs_exist_ok=True)
             (self._path / ".git").replace(shelf / "files" / ".git")
             (shelf / "files").replace(self._path)
         snapshot.rolled_back = False
+
+    def _check_out(self, revision: str, *options: str) -> None:
+        # What is there after an interruption is most likely half a checkout, but somebody may have worked in it.
+        if self._was_interrupted and self._path.exists():
+            self._shelves.mkdir(exist_ok=True)
+            self._path.rename(self._shelves / f"_leftover-{time.time_ns()}")
+        self._worktree.add(revision, *options)
 
     def _discard(self, path: Path) -> None:
         """Remove a directory so that half of it is never mistaken for the whole."""
