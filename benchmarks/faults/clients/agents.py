@@ -115,11 +115,12 @@ class Reviewer(Agent):
         if not opening_of(issue):
             self.read(issue)
         elif taken := self.checkout(issue):
+            self.think(0.3)
             self.perhaps_freeze()
             self.one_of({self.write_document: 1, self.mention: 1, self.heartbeat: 1, self.comment: 1}, taken)
             self.one_of({self.decide: 9, self.release: 1, self.yield_and_resume: 0.5}, taken)
         else:
-            self.one_of({self.decide: 3, self.release: 1, self.write_document: 1, self.read: 2}, issue)
+            self.one_of({self.decide: 4, self.release: 1, self.write_document: 1, self.read: 1}, issue)
         return issue
 
 
