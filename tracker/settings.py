@@ -97,14 +97,17 @@ SPECTACULAR_SETTINGS = config.SPECTACULAR_SETTINGS
 
 # Database
 
-_connection = connection_from("DATABASE_URL") or EmbeddedPostgres(_data.path).connection
+_external = connection_from("DATABASE_URL")
+_connection = _external or EmbeddedPostgres(_data.path).connection
+# Off unless asked for where there may be a pooler. Django's own cursors bind on the client, and never prepare.
+_prepare = env.switch("BATON_PREPARED_STATEMENTS", default=not _external)
 BATON_DIRECT_DATABASE = connection_from("BATON_DIRECT_DATABASE_URL")
 DATABASES = {
     "default": {
         "ENGINE": "tracker.server.backend",
         "NAME": _connection.pop("dbname"),
         **{key.upper(): _connection.pop(key, "") for key in ("host", "port", "user", "password")},
-        "OPTIONS": _connection,
+        "OPTIONS": {**_connection, "prepare_threshold": 0 if _prepare else None},
         "CONN_MAX_AGE": None,
         "DISABLE_SERVER_SIDE_CURSORS": True,  # they outlive a transaction, which PgBouncer does not allow
     },

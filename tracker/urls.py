@@ -8,12 +8,11 @@ from tracker.server.scrape import Metrics
 
 urlpatterns: list[URLPattern | URLResolver] = [
     path("api/", include("tracker.api.urls")),
+    path("webhooks/", include("tracker.webhooks.urls")),
     path("metrics", Metrics.as_view()),
     path("", RedirectView.as_view(url="/admin/")),
 ]
 
 HERE = Path(__file__).parent
-if (HERE / "webhooks/urls.py").exists():
-    urlpatterns.append(path("webhooks/", include("tracker.webhooks.urls")))
 if (HERE / "admin/site.py").exists():
     urlpatterns.append(path("admin/", import_module("tracker.admin.site").site.urls))

@@ -84,6 +84,7 @@ def test_an_unsuitable_database_is_refused_in_one_line(external, tmp_path, datab
         (lambda name: env.origin(name, ""), "https://baton.example:port"),
         (lambda name: env.seconds(name, 5), "nan"),
         (lambda name: env.seconds(name, 5), "-1"),
+        (lambda name: env.switch(name, default=True), "maybe"),
         (lambda name: env.choice(name, "none", "tls"), "ssl"),
     ],
 )

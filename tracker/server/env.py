@@ -22,6 +22,13 @@ def choice(name: str, default: str, *others: str) -> str:
     return value
 
 
+def switch(name: str, *, default: bool) -> bool:
+    value = text(name, str(default)).lower()
+    if value not in ("on", "true", "yes", "1", "off", "false", "no", "0"):
+        raise OperatorError(f"{name} must be on or off, not {text(name)!r}.")
+    return value in ("on", "true", "yes", "1")
+
+
 def integer(name: str, default: int, *, minimum: int = 0) -> int:
     value = text(name, str(default))
     if not value.isdecimal() or int(value) < minimum:

@@ -6,6 +6,10 @@ from django.db.backends.postgresql import base
 class DatabaseWrapper(base.DatabaseWrapper):
     """Django's PostgreSQL backend, with persistent connections that notice a database restart on any thread."""
 
+    def init_connection_state(self) -> None:
+        super().init_connection_state()
+        self.connection.prepared_max = 300  # room for every statement in its variants
+
     def close_if_health_check_failed(self) -> None:
         """Runs before each statement and transaction. Unlike `CONN_HEALTH_CHECKS`, it costs no round trip."""
         between_transactions = self.connection is not None and self.autocommit and not self.in_atomic_block
