@@ -1,0 +1,100 @@
+from email import message_from_bytes, policy
+from smtplib import SMTPRecipientsRefused
+
+import pytest
+from aiosmtpd.controller import Controller
+from django.db import connection, transaction
+from django.test.utils import CaptureQueriesContext
+from procrastinate.contrib.django.models import ProcrastinateJob
+
+from reviews.actions.sweep import sweep
+from reviews.models import Event, Issue
+from tests.cast import A_MOMENT_AGO, ok, stage
+from tests.desk.visitors import Visitor
+from tests.live import free_port
+from tracker.jobs import mail
+
+
+class Mailbox:
+    answer = "250 OK"
+
+    def __init__(self):
+        self.messages = []
+
+    async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
+        envelope.rcpt_tos.append(address)
+        return self.answer
+
+    async def handle_DATA(self, server, session, envelope):  # noqa: N802
+        self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
+        return "250 OK"
+
+
+@pytest.fixture
+def smtp(settings):
+    server = Controller(Mailbox(), "127.0.0.1", free_port(), ready_timeout=30, server_hostname="localhost")
+    server.start()
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT = "127.0.0.1", server.port
+    yield server.handler
+    server.stop()
+
+
+def queued():
+    return ProcrastinateJob.objects.filter(task_name="mail.send").order_by("id")
+
+
+def send_all():
+    for job in queued():
+        mail.send(**job.args)
+
+
+def test_a_pinned_person_gets_a_link_that_opens_the_issue(team, smtp, settings):
+    issue = team.row(team.review(stage(team.admin), title="Zürich\r\nBcc: other@example.com"))
+    send_all()
+    (message,) = smtp.messages
+    assert (message["To"], message["Bcc"]) == (team.admin.person.email, None)
+    assert message["Subject"].strip() == f"Waiting for you: {issue.identifier} Zürich Bcc: other@example.com"
+    link = message.get_content().split()[-1]
+    assert "Your decision" in Visitor(team.admin).open(link.removeprefix(settings.BATON_PUBLIC_URL))
+
+
+def test_an_escalation_is_mailed(team, smtp):
+    team.review()
+    assert not queued()
+    Issue.objects.update(deadline_at=A_MOMENT_AGO)
+    sweep()
+    send_all()
+    assert [message["Subject"].partition(":")[0] for message in smtp.messages] == ["Escalated to you"]
+
+
+def test_nothing_is_sent_once_decided_or_without_an_address(team, smtp):
+    ok(team.admin.approve(team.review(stage(team.admin))))
+    team.review(stage(team.member(email="")))
+    send_all()
+    assert len(queued()) == 2 and not smtp.messages
+
+
+def test_mail_is_queued_with_its_event_or_not_at_all(team, smtp):
+    with transaction.atomic():
+        team.review(stage(team.admin))
+        assert queued()
+        transaction.set_rollback(True)
+    assert not queued()
+
+
+def test_mail_is_off_until_configured_and_then_costs_nothing(team):
+    team.review(stage(team.admin))
+    events = list(Event.objects.all())
+    with CaptureQueriesContext(connection) as queries:
+        mail.queue_mail(events)
+    assert not queries and not queued()
+
+
+def test_only_a_passing_refusal_is_tried_again(team, smtp):
+    team.review(stage(team.admin))
+    smtp.answer = "550 No such mailbox"
+    send_all()
+    smtp.answer = "450 Try later"
+    with pytest.raises(SMTPRecipientsRefused):
+        send_all()

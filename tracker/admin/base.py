@@ -1,0 +1,224 @@
+"""The base of every model's admin: a list, a page for each row, and a form for each action.
+
+The stock add, change and delete views save rows themselves, so none of them is routed.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from urllib.parse import urlencode
+
+from django.contrib import admin, messages
+from django.contrib.auth import update_session_auth_hash
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+from django.utils.text import capfirst
+
+from reviews.actors import Actor
+from reviews.models import Company, Person
+from reviews.queries.lookups import by_id
+from reviews.queries.queue import administered_by
+from reviews.refusals import Refusal, not_found
+from tracker.admin import cells, listing
+from tracker.admin.access import actor_of, status_of, way_back, why_not
+from tracker.admin.forms import ActionForm, Prose
+
+Row = TypeVar("Row", bound=Model)
+
+RELATED_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Button:
+    label: str
+    url: str
+    # Why the person may not use it.
+    why: str = ""
+    tone: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    headings: list[str]
+    rows: list[list[tuple[str, object]]]
+    more_url: str = ""
+
+
+def button(actor: Actor, form: type[ActionForm[Any]], row: Model, action: str, back: str = "") -> Button:
+    url = cells.url_of(row, action) + (f"?{urlencode({'next': back})}" if back else "")
+    return Button(form.label, url, why_not(form.authorize, actor, row), "danger" if form.tone == "danger" else "")
+
+
+def table_of(title: str, columns: Mapping[str, Callable[[Any], object]], rows: Iterable[Any], more: str = "") -> Table:
+    return Table(title, list(columns), [[(name, cell(row)) for name, cell in columns.items()] for row in rows], more)
+
+
+class DeskAdmin(admin.ModelAdmin[Row]):
+    # The path from a row to its company.
+    company_path = "company"
+    # A table that grows with the work is listed for one company at a time, which its indexes can serve.
+    is_large = False
+    # A sentence under the list's title.
+    about = ""
+    columns: Mapping[str, Callable[[Row], object]] = {}
+    # What a row's page shows after its columns.
+    facts: Mapping[str, Callable[[Row], object]] = {}
+    filters: Sequence[type[admin.SimpleListFilter]] = ()
+    related: Sequence[str] = ()
+    # By the last part of their address.
+    action_forms: Mapping[str, type[ActionForm[Row]]] = {}
+    # Its subject is the company.
+    add_form: type[ActionForm[Company]] | None = None
+    page_template = "desk/page.html"
+
+    def visible(self, actor: Actor) -> QuerySet[Row]:
+        return self.model._default_manager.filter(**{f"{self.company_path}__in": actor.company_ids})
+
+    def companies(self, actor: Actor) -> QuerySet[Company]:
+        return Company.objects.filter(id__in=actor.company_ids).order_by("created_at")
+
+    def find(self, request: HttpRequest, reference: str) -> Row:
+        return by_id(self.get_queryset(request), reference, str(self.opts.verbose_name))
+
+    def title_of(self, row: Row) -> str:
+        return str(row)
+
+    def sections(self, request: HttpRequest, row: Row) -> dict[str, Any]:
+        """More for a row's page: `tables`, or whatever its own template needs."""
+        return {}
+
+    def table(self, request: HttpRequest, model: type[Model], title: str, which: Q, without: str = "") -> Table:
+        """The first rows of another list, as that list shows them."""
+        other: Any = self.admin_site.get_model_admin(model)
+        rows = other.get_queryset(request).filter(which).order_by(*other.ordering)[:RELATED_ROWS]
+        shown = table_of(title, {name: cell for name, cell in other.columns.items() if name != without}, rows)
+        return shown if len(rows) < RELATED_ROWS else Table(title, shown.headings, shown.rows, cells.list_url(model))
+
+    def render(self, request: HttpRequest, template: str, status: int = 200, **context: Any) -> HttpResponse:
+        crumb = Button(capfirst(str(self.opts.verbose_name_plural)), cells.list_url(self.model))
+        shown = {**self.admin_site.each_context(request), "crumb": crumb, **context}
+        return TemplateResponse(request, template, shown, status=status)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Row]:
+        rows = self.visible(actor_of(request))
+        return rows.select_related(*self.related) if self.related else rows
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        def options(actor: Actor) -> listing.Options:
+            return {str(each.id): (each.name, Q(**{self.company_path: each.id})) for each in self.companies(actor)}
+
+        return [listing.pick("company", options, required=self.is_large), *self.filters]
+
+    def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[listing.Listing]:
+        return listing.Listing
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        return {}
+
+    def get_urls(self) -> list[URLPattern]:
+        guard, name = self.admin_site.admin_view, f"reviews_{self.opts.model_name}"
+        return [
+            path("", guard(self.list_view), name=f"{name}_changelist"),
+            path("add/", guard(self.new_view), name=f"{name}_add"),
+            path("<reference>/", guard(self.page_view), name=f"{name}_page"),
+            path("<reference>/<action>/", guard(self.action_view)),
+        ]
+
+    def list_view(self, request: HttpRequest) -> HttpResponse:
+        request.GET = listing.known_parameters(request.GET, self.get_list_filter(request))
+        found = self.get_changelist_instance(request)
+        return self.render(
+            request,
+            "desk/list.html",
+            title=capfirst(str(self.opts.verbose_name_plural)),
+            about=self.about,
+            cl=found,
+            table=table_of("", self.columns, found.result_list),
+            buttons=self.list_buttons(actor_of(request)),
+            crumb=None,
+        )
+
+    def list_buttons(self, actor: Actor) -> list[Button]:
+        if not self.add_form:
+            return []
+        reasons = [why_not(self.add_form.authorize, actor, company) for company in self.companies(actor)]
+        why = min(reasons, key=len, default="You are in no company yet.")
+        return [Button(self.add_form.label, f"{cells.list_url(self.model)}add/", why, "primary")]
+
+    def page_view(self, request: HttpRequest, reference: str) -> HttpResponse:
+        row = self.find(request, reference)
+        facts = [*list(self.columns.items())[1:], *self.facts.items()]
+        return self.render(
+            request,
+            self.page_template,
+            title=self.title_of(row),
+            row=row,
+            facts=[(name, value) for name, cell in facts if (value := cell(row))],
+            buttons=self.buttons(actor_of(request), row),
+            **self.sections(request, row),
+        )
+
+    def buttons(self, actor: Actor, row: Row) -> list[Button]:
+        return [button(actor, form, row, name) for name, form in self.action_forms.items() if form.applies(row)]
+
+    def new_view(self, request: HttpRequest) -> HttpResponse:
+        """A form's choices depend on the company, so that is asked first."""
+        if not self.add_form:
+            raise not_found("page")
+        actor = actor_of(request)
+        companies = self.companies(actor)
+        if "company" in request.GET:
+            company = by_id(companies, request.GET["company"], "company")
+        elif len(companies) == 1:
+            company = companies[0]
+        else:
+            options = [
+                Button(each.name, f"?company={each.id}", why_not(self.add_form.authorize, actor, each))
+                for each in companies
+            ]
+            return self.render(request, "desk/which_company.html", title=self.add_form.label, options=options)
+        return self.form_view(request, self.add_form, company, company.name, cells.list_url(self.model))
+
+    def action_view(self, request: HttpRequest, reference: str, action: str) -> HttpResponse:
+        row = self.find(request, reference)
+        if action in self.action_forms:
+            return self.form_view(request, self.action_forms[action], row, self.title_of(row), cells.url_of(row))
+        if action == "change" and request.method == "GET":  # the stock address of a row
+            return HttpResponseRedirect(cells.url_of(row))
+        raise not_found("page")
+
+    def form_view(
+        self, request: HttpRequest, kind: type[ActionForm[Any]], subject: object, subtitle: str, home: str
+    ) -> HttpResponse:
+        actor, home = actor_of(request), way_back(request) or home
+        context: dict[str, Any] = {"title": kind.label, "subtitle": subtitle, "home": home}
+        if why := why_not(kind.authorize, actor, subject):
+            # Not the form again: its choices may name people whom this person is not to see.
+            prose = [name for name, field in kind.base_fields.items() if isinstance(field, Prose)]
+            typed = [text for name in prose if (text := request.POST.get(name))]
+            return self.render(request, "desk/refused.html", 403, why=why, typed=typed, **context)
+        form = kind(actor, subject, request.POST if request.method == "POST" else None)
+        form.initial.update({name: request.GET[name] for name in kind.from_address if name in request.GET})
+        if not form.is_valid():
+            return self.render(request, "desk/form.html", 400 if form.is_bound else 200, form=form, **context)
+        try:
+            done = form.perform()
+        except Refusal as refusal:
+            return self.render(request, "desk/form.html", status_of(refusal), form=form, why=refusal.message, **context)
+        if isinstance(subject, Person) and subject == request.user and subject.password != request.user.password:
+            update_session_auth_hash(request, subject)  # a new password ends the person's other sessions only
+        if done.secrets:
+            context["home"] = done.url or home
+            return self.render(request, "desk/secret.html", done=done, **context)
+        messages.success(request, done.message)
+        return HttpResponseRedirect(done.url or home)
+
+
+class AdminsOnly(DeskAdmin[Row]):
+    """Webhooks hold what outsiders sent and where events go, so they are for a company's admins, as in the API."""
+
+    def visible(self, actor: Actor) -> QuerySet[Row]:
+        return self.model._default_manager.filter(**{f"{self.company_path}__in": administered_by(actor)})

@@ -1,0 +1,145 @@
+"""The base of every form: it gathers input for one action, and sends only what the person changed."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar, cast
+from uuid import UUID
+
+from django import forms
+from django.http import QueryDict
+
+from reviews import limits
+from reviews.actors import Actor
+from reviews.models import Agent
+from reviews.principals import Principal
+from reviews.queries.people import deciding_members
+
+Subject = TypeVar("Subject")
+Choices = list[tuple[str, str]]
+
+_BROWSER_NEWLINE = re.compile("\r\n?")
+
+
+@dataclass(frozen=True)
+class Done:
+    message: str
+    # Where to go next, if not back to the subject's page.
+    url: str = ""
+    # Shown once, by label, and kept nowhere.
+    secrets: dict[str, str] | None = None
+
+
+class ActionForm(forms.Form, Generic[Subject]):
+    label = ""
+    explanation = ""
+    # The colour of its button: "primary", "danger" or none.
+    tone = "primary"
+    # A template shown above the fields.
+    preamble = ""
+    # Fields that a link may fill in.
+    from_address: tuple[str, ...] = ()
+    template_name = "desk/fields.html"
+
+    # A digest of each field as the page showed it.
+    seen = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, actor: Actor, subject: Subject, data: QueryDict | None = None) -> None:
+        super().__init__(data)
+        self.actor, self.subject = actor, subject
+        self.prepare()
+        self.initial["seen"] = " ".join(self._digest(name, self.initial.get(name)) for name in self.fields)
+
+    @classmethod
+    def applies(cls, subject: Subject) -> bool:
+        """Whether to offer the button at all. A paused agent has no Pause."""
+        return True
+
+    @classmethod
+    def authorize(cls, actor: Actor, subject: Subject) -> None:
+        """Ask the domain in advance, so that a button can say why not. The action asks again."""
+        raise NotImplementedError
+
+    def prepare(self) -> None:
+        """Set choices and initial values."""
+
+    def perform(self) -> Done:
+        raise NotImplementedError
+
+    def offer(self, name: str, choices: Choices) -> None:
+        cast(forms.ChoiceField, self.fields[name]).choices = choices
+
+    def changes(self) -> dict[str, Any]:
+        """What differs from the page as it was shown, so that a stale form undoes nobody's edits."""
+        return {name: value for name, value in self.cleaned_data.items() if name in self._edited}
+
+    def clean(self) -> dict[str, Any]:
+        # A value left as it was shown is not sent, so it does not matter if it could no longer be chosen.
+        for name in self.errors.keys() & self.untouched():
+            del self.errors[name]
+        return self.cleaned_data
+
+    def untouched(self) -> set[str]:
+        """The fields that `perform` will not read."""
+        return set()
+
+    @cached_property
+    def _edited(self) -> set[str]:
+        seen = (self.data.get("seen") or self.initial["seen"]).split()
+        return {name for name in self.fields if self._digest(name, self[name].data) not in seen} - {"seen"}
+
+    def _digest(self, name: str, value: object) -> str:
+        text = _BROWSER_NEWLINE.sub("\n", "" if value is None or value is False else str(value))
+        if not isinstance(self.fields[name].widget, forms.Textarea):
+            text = text.replace("\n", "")  # as a one-line input does
+        return hashlib.sha256(f"{name}={text}".encode()).hexdigest()[:16]
+
+
+class EditForm(ActionForm[Subject]):
+    """For actions that take only the fields that changed."""
+
+    label = "Edit"
+
+    def untouched(self) -> set[str]:
+        return self.fields.keys() - self._edited
+
+
+class Prose(forms.CharField):
+    """Markdown, kept as it was typed."""
+
+    def __init__(self, *, rows: int = 8, required: bool = False, **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows})
+        super().__init__(max_length=limits.TEXT_LENGTH, strip=False, required=required, widget=widget, **options)
+
+    def to_python(self, value: Any) -> str:
+        return _BROWSER_NEWLINE.sub("\n", super().to_python(value) or "")
+
+
+def as_choice(principal: Principal | None) -> str:
+    return f"{principal.type}:{principal.id}" if principal else ""
+
+
+def as_principal(choice: str) -> Principal | None:
+    kind, _, id = choice.partition(":")
+    return (Principal.agent if kind == "agent" else Principal.user)(UUID(id)) if id else None
+
+
+def agent_choices(company_id: UUID) -> Choices:
+    agents = Agent.objects.filter(company_id=company_id).order_by("name").values_list("id", "name")
+    return [(as_choice(Principal.agent(id)), name) for id, name in agents]
+
+
+def people_choices(company_id: UUID) -> Choices:
+    members = deciding_members().filter(company_id=company_id).order_by("user__username")
+    return [(as_choice(Principal.user(id)), name) for id, name in members.values_list("user_id", "user__username")]
+
+
+def decider_choices(company_id: UUID) -> Choices:
+    return [*people_choices(company_id), *((value, f"{name} (agent)") for value, name in agent_choices(company_id))]
+
+
+def or_nobody(choices: Choices, current: Principal | None = None) -> Choices:
+    """A list that lacked the current value would show another, and so look changed."""
+    gone = [(as_choice(current), "A former member")] if current and as_choice(current) not in dict(choices) else []
+    return [("", "Nobody"), *choices, *gone]

@@ -1,0 +1,120 @@
+"""Agents."""
+
+from typing import Any, cast
+
+from django import forms
+from django.db.models import Q
+from django.http import HttpRequest
+
+from reviews import authority, limits
+from reviews.actions.agents import AgentFields, create_agent, pause_agent, resume_agent, update_agent
+from reviews.actors import Actor
+from reviews.models import Agent, ApiKey, Company, Run
+from tracker.admin import cells, listing
+from tracker.admin.base import DeskAdmin
+from tracker.admin.forms import ActionForm, Done, EditForm, agent_choices, as_choice, as_principal, or_nobody
+from tracker.admin.pages.keys import NewAgentKey
+
+ON_LOST_RUN = {
+    Agent.OnLostRun.RETRY.value: "Let another run take over at once",
+    Agent.OnLostRun.CONFIRM.value: "Wait until someone confirms that its process is gone",
+}
+
+
+class AgentInputs(forms.Form):
+    name = forms.CharField(max_length=limits.NAME_LENGTH)
+    role = forms.CharField(max_length=limits.NAME_LENGTH, initial="general", help_text="A label, such as reviewer.")
+    reports_to = forms.ChoiceField(required=False, help_text="A manager may stand in on this agent's reviews.")
+    on_lost_run = forms.ChoiceField(choices=list(ON_LOST_RUN.items()), label="When one of its runs is lost")
+
+
+def _fields(given: dict[str, Any]) -> AgentFields:
+    fields: dict[str, Any] = {name: given[name] for name in ("name", "role", "on_lost_run") if name in given}
+    if "reports_to" in given:
+        manager = as_principal(given["reports_to"])
+        fields["reports_to_id"] = manager and manager.id
+    return cast(AgentFields, fields)
+
+
+class NewAgent(AgentInputs, ActionForm[Company]):
+    label = "Add an agent"
+
+    @classmethod
+    def authorize(cls, actor: Actor, company: Company) -> None:
+        authority.require_admin(actor, company.id, "add an agent")
+
+    def prepare(self) -> None:
+        self.offer("reports_to", or_nobody(agent_choices(self.subject.id)))
+
+    def perform(self) -> Done:
+        agent = create_agent(self.actor, self.subject, **_fields(self.cleaned_data))
+        return Done(f"{agent} is added. It needs a key before it can work.", cells.url_of(agent))
+
+
+class EditAgent(AgentInputs, EditForm[Agent]):
+    @classmethod
+    def authorize(cls, actor: Actor, agent: Agent) -> None:
+        authority.require_admin(actor, agent.company_id, "change an agent")
+
+    def prepare(self) -> None:
+        agent = self.subject
+        self.offer("reports_to", or_nobody(agent_choices(agent.company_id)))
+        manager = as_choice(agent.reports_to.principal if agent.reports_to else None)
+        self.initial = {"name": agent.name, "role": agent.role, "reports_to": manager, "on_lost_run": agent.on_lost_run}
+
+    def perform(self) -> Done:
+        if fields := _fields(self.changes()):
+            update_agent(self.actor, self.subject, **fields)
+        return Done("Saved." if fields else "Nothing was changed.")
+
+
+class PauseAgent(ActionForm[Agent]):
+    label = "Pause agent"
+    explanation = "Its runs are cancelled, it can open no more, and the reviews that wait for it go to someone else."
+    tone = "danger"
+
+    @classmethod
+    def applies(cls, agent: Agent) -> bool:
+        return agent.status == Agent.Status.ACTIVE
+
+    @classmethod
+    def authorize(cls, actor: Actor, agent: Agent) -> None:
+        authority.require_admin(actor, agent.company_id, "pause or resume an agent")
+
+    def perform(self) -> Done:
+        return Done(f"{pause_agent(self.actor, self.subject)} is paused.")
+
+
+class ResumeAgent(PauseAgent):
+    label = "Resume agent"
+    explanation = "It can open runs and be asked for reviews again."
+    tone = "primary"
+
+    @classmethod
+    def applies(cls, agent: Agent) -> bool:
+        return not PauseAgent.applies(agent)
+
+    def perform(self) -> Done:
+        return Done(f"{resume_agent(self.actor, self.subject)} is active again.")
+
+
+class AgentAdmin(DeskAdmin[Agent]):
+    about = "An agent is an identity. Each process that works as it is a run."
+    ordering = ("name", "id")
+    search_fields = ("name", "role")
+    related = ("company", "reports_to")
+    filters = (listing.by_choice("status", Agent.Status.choices),)
+    columns = {
+        "Agent": lambda agent: cells.who(agent),
+        "Status": lambda agent: cells.pill(agent.status),
+        "Role": lambda agent: agent.role,
+        "Reports to": lambda agent: cells.who(agent.reports_to),
+        "Company": lambda agent: agent.company.name,
+    }
+    facts = {"When a run is lost": lambda agent: ON_LOST_RUN[agent.on_lost_run], "Id": lambda a: cells.mono(a.id)}
+    add_form = NewAgent
+    action_forms = {"change": EditAgent, "key": NewAgentKey, "pause": PauseAgent, "resume": ResumeAgent}
+
+    def sections(self, request: HttpRequest, row: Agent) -> dict[str, Any]:
+        keys = self.table(request, ApiKey, "Keys", Q(owner_agent=row), without="Owner")
+        return {"tables": [keys, self.table(request, Run, "Latest runs", Q(agent=row), without="Agent")]}

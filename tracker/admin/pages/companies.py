@@ -1,0 +1,119 @@
+"""Companies, their settings and their default policy."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+
+from reviews import authority, limits
+from reviews.actions.companies import create_company, update_company
+from reviews.actors import Actor
+from reviews.models import Company, Membership
+from reviews.policies import Policy
+from reviews.queries.dossier import names_in
+from tracker.admin import cells
+from tracker.admin.access import actor_of, why_not
+from tracker.admin.base import Button, DeskAdmin, table_of
+from tracker.admin.forms import ActionForm, Done, EditForm
+from tracker.admin.pages.people import managed_companies
+from tracker.admin.policy_form import PolicyForm
+
+
+def default_policy(company: Company) -> Policy:
+    return Policy.from_json(company.default_policy) if company.default_policy else Policy()
+
+
+class NewCompany(ActionForm[None]):
+    label = "Add a company"
+    explanation = "Companies are sealed from each other. You become the admin of this one."
+
+    name = forms.CharField(max_length=limits.NAME_LENGTH)
+    issue_prefix = forms.CharField(max_length=10, required=False, help_text="The BAT of BAT-12. It cannot be changed.")
+
+    @classmethod
+    def authorize(cls, actor: Actor, subject: None) -> None:
+        authority.require_instance_admin(actor, "create a company")
+
+    def perform(self) -> Done:
+        given = self.cleaned_data
+        company = create_company(self.actor, name=given["name"], issue_prefix=given["issue_prefix"] or None)
+        return Done(f"{company} is added.", cells.url_of(company))
+
+
+class EditCompany(EditForm[Company]):
+    name = forms.CharField(max_length=limits.NAME_LENGTH)
+    workspace_hook_url = forms.CharField(
+        max_length=2_000,
+        required=False,
+        label="Workspace hook",
+        help_text="Baton calls it to roll back, restore and delete workspaces. A new address gets a new secret.",
+    )
+
+    @classmethod
+    def authorize(cls, actor: Actor, company: Company) -> None:
+        authority.require_admin(actor, company.id, "change its settings")
+
+    def prepare(self) -> None:
+        self.initial = {"name": self.subject.name, "workspace_hook_url": self.subject.workspace_hook_url}
+
+    def perform(self) -> Done:
+        if not (changes := self.changes()):
+            return Done("Nothing was changed.")
+        _, secret = update_company(self.actor, self.subject, **changes)
+        return Done("Saved.", secrets={"Secret of the workspace hook": secret} if secret else None)
+
+
+class EditDefaultPolicy(PolicyForm[Company]):
+    label = "Edit default policy"
+    explanation = "New issues get these stages. Issues that exist keep their own."
+
+    @classmethod
+    def authorize(cls, actor: Actor, company: Company) -> None:
+        EditCompany.authorize(actor, company)
+
+    def prepare(self) -> None:
+        self.show_policy(self.subject.id, default_policy(self.subject))
+
+    def perform(self) -> Done:
+        if policy := self.edited_policy():
+            update_company(self.actor, self.subject, default_policy=policy)
+        return Done("The default policy is saved." if policy else "Nothing was changed.")
+
+
+class CompanyAdmin(DeskAdmin[Company]):
+    company_path = "id"
+    about = "Companies are sealed from each other."
+    ordering = ("name", "id")
+    search_fields = ("name", "issue_prefix")
+    columns = {
+        "Company": lambda company: cells.link(company),
+        "Issue prefix": lambda company: cells.mono(company.issue_prefix),
+        "Added": lambda company: cells.when(company.created_at),
+    }
+    facts = {"Id": lambda company: cells.mono(company.id)}
+    action_forms = {"change": EditCompany, "policy": EditDefaultPolicy}
+
+    def visible(self, actor: Actor) -> QuerySet[Company]:
+        return managed_companies(actor)
+
+    def get_list_filter(self, request: HttpRequest) -> list[Any]:
+        return []
+
+    def list_buttons(self, actor: Actor) -> list[Button]:
+        return [Button(NewCompany.label, "add/", why_not(NewCompany.authorize, actor, None), "primary")]
+
+    def new_view(self, request: HttpRequest) -> HttpResponse:
+        return self.form_view(request, NewCompany, None, "", cells.list_url(Company))
+
+    def sections(self, request: HttpRequest, row: Company) -> dict[str, Any]:
+        members = self.table(request, Membership, "Members", Q(company=row), without="Company")
+        if row.id not in actor_of(request).roles:
+            return {"tables": [members]}
+        names = names_in(row.id)
+        columns: dict[str, Any] = {
+            "Stage": lambda stage: cells.words(stage.type),
+            "Participants": lambda s: ", ".join(names.get(str(seat.holder.id), "A former member") for seat in s.seats),
+            "Approvals needed": lambda stage: stage.approvals_needed,
+        }
+        return {"tables": [table_of("Default policy", columns, default_policy(row).stages), members]}

@@ -1,0 +1,250 @@
+"""Filing and editing issues, and the buttons on an issue's page."""
+
+import re
+from typing import Any, cast
+from uuid import UUID
+
+from django import forms
+
+from reviews import authority, limits
+from reviews.actions import links
+from reviews.actions.checkout import force_release
+from reviews.actions.comments import add_comment
+from reviews.actions.decisions import decide
+from reviews.actions.issues import create_issue, update_issue
+from reviews.actors import Actor
+from reviews.editing import Changes
+from reviews.models import Company, Issue, Outcome, Priority, Status
+from reviews.policies import Policy
+from reviews.principals import Principal, columns
+from reviews.queries.stages import policy_of, stages_of
+from reviews.transaction import require_not_held
+from tracker.admin import cells
+from tracker.admin.forms import (
+    ActionForm,
+    Done,
+    EditForm,
+    Prose,
+    as_choice,
+    as_principal,
+    decider_choices,
+    or_nobody,
+    people_choices,
+)
+from tracker.admin.policy_form import PolicyForm
+
+PLAIN = ("title", "description", "status", "priority", "revision", "workspace", "review_instructions")
+STATUSES = [(status, cells.words(status)) for status in Status.values]
+# Named by a page that showed no pending stage, when one has opened since.
+NO_OPENING = UUID(int=0)
+
+
+def require_editable(actor: Actor, issue: Issue) -> None:
+    authority.require_writer(actor, issue.company_id)
+    require_not_held(issue)
+
+
+def as_changes(given: dict[str, Any]) -> Changes:
+    changes = {name: given[name] for name in PLAIN if name in given}
+    if "assignee" in given:
+        changes |= columns("assignee", as_principal(given["assignee"]))
+    if "responsible" in given:
+        person = as_principal(given["responsible"])
+        changes["responsible_user_id"] = person and person.id
+    if "parent" in given:
+        changes["parent_id"] = given["parent"]
+    if "blocked_by" in given:
+        changes["blocked_by_ids"] = given["blocked_by"]
+    return cast(Changes, changes)
+
+
+class IssueInputs(forms.Form):
+    company_id: UUID
+
+    title = forms.CharField(max_length=limits.TITLE_LENGTH)
+    description = Prose(help_text="Markdown.")
+    status = forms.ChoiceField(choices=STATUSES, initial=Status.TODO.value)
+    priority = forms.ChoiceField(choices=Priority.choices, initial=Priority.MEDIUM.value)
+    assignee = forms.ChoiceField(required=False)
+    responsible = forms.ChoiceField(required=False, label="Responsible person", help_text="Gets what is escalated.")
+    parent = forms.CharField(max_length=24, required=False, help_text="An issue's identifier.")
+    blocked_by = forms.CharField(max_length=26 * limits.BLOCKERS, required=False, help_text="Identifiers, with commas.")
+    revision = forms.CharField(max_length=limits.REVISION_LENGTH, required=False, help_text="Such as a commit id.")
+    workspace = forms.CharField(max_length=limits.WORKSPACE_LENGTH, required=False)
+
+    def clean_parent(self) -> UUID | None:
+        return self._ids([self.cleaned_data["parent"]])[0] if self.cleaned_data["parent"] else None
+
+    def clean_blocked_by(self) -> list[UUID]:
+        identifiers = re.findall(r"[^\s,]+", self.cleaned_data["blocked_by"])
+        if len(identifiers) > limits.BLOCKERS:
+            raise forms.ValidationError(f"An issue has at most {limits.BLOCKERS} blockers.")
+        return self._ids(identifiers)
+
+    def _ids(self, identifiers: list[str]) -> list[UUID]:
+        wanted = list(dict.fromkeys(identifier.upper() for identifier in identifiers))
+        issues = Issue.objects.filter(company_id=self.company_id, identifier__in=wanted)
+        found = dict(issues.values_list("identifier", "id"))
+        if missing := [identifier for identifier in wanted if identifier not in found]:
+            raise forms.ValidationError(f"This company has no issue {', '.join(missing)}.")
+        return [found[identifier] for identifier in wanted]
+
+
+class NewIssue(PolicyForm[Company], IssueInputs):
+    label = "File an issue"
+
+    @classmethod
+    def authorize(cls, actor: Actor, company: Company) -> None:
+        authority.require_writer(actor, company.id)
+
+    def prepare(self) -> None:
+        self.company_id = self.subject.id
+        self.offer("assignee", or_nobody(decider_choices(self.company_id)))
+        self.offer("responsible", people_choices(self.company_id))
+        self.initial["responsible"] = as_choice(self.actor.principal)
+        self.show_policy(self.company_id, Policy())
+        if self.subject.default_policy:
+            self.stages_hint = "With none here, the issue gets the company's default stages."
+
+    def perform(self) -> Done:
+        fields = as_changes(self.cleaned_data)
+        if (policy := self.edited_policy()) and policy.stages:
+            fields["policy"] = policy
+        issue = create_issue(self.actor, self.subject, fields).issue
+        return Done(f"{issue.identifier} is filed.", cells.url_of(issue))
+
+
+class OnOpening(ActionForm[Issue]):
+    """Names the opening that the page showed, so that a stale page decides nothing."""
+
+    opening = forms.UUIDField(widget=forms.HiddenInput, required=False)
+
+    @classmethod
+    def authorize(cls, actor: Actor, issue: Issue) -> None:
+        require_editable(actor, issue)
+
+    @property
+    def opening_id(self) -> UUID | None:
+        return self.cleaned_data.get("opening") or (NO_OPENING if self.subject.opening_id else None)
+
+
+class EditIssue(OnOpening, IssueInputs, EditForm[Issue]):
+    review_instructions = Prose(rows=3, label="Request to reviewers")
+    comment = Prose(rows=3, help_text="Under review, a new status is a decision, and needs a comment as its reason.")
+
+    def prepare(self) -> None:
+        issue = self.subject
+        self.company_id = issue.company_id
+        responsible = Principal.either(None, issue.responsible_user_id)
+        self.offer("assignee", or_nobody(decider_choices(issue.company_id), issue.assignee))
+        self.offer("responsible", or_nobody(people_choices(issue.company_id), responsible))
+        blockers = issue.blockers.order_by("id").values_list("blocked_by__identifier", flat=True)
+        self.initial = {name: getattr(issue, name) for name in PLAIN} | {
+            "assignee": as_choice(issue.assignee),
+            "responsible": as_choice(responsible),
+            "parent": issue.parent.identifier if issue.parent else "",
+            "blocked_by": ", ".join(blockers),
+            "opening": issue.opening_id,
+        }
+
+    def perform(self) -> Done:
+        changes, comment = as_changes(self.changes()), self.cleaned_data.get("comment", "")
+        if not changes and not comment.strip():
+            return Done("Nothing was changed.")
+        may_decide = "status" in changes or comment.strip()
+        opening_id = self.opening_id if may_decide else None
+        verdict = update_issue(self.actor, self.subject, changes, comment=comment, opening_id=opening_id).verdict
+        return Done(f"Saved. {verdict.reason}" if verdict else "Saved.")
+
+
+class EditPolicy(PolicyForm[Issue]):
+    label = "Edit stages"
+    explanation = "Changes apply from the next submission. Anyone may add stages; only an admin alters or removes one."
+
+    @classmethod
+    def authorize(cls, actor: Actor, issue: Issue) -> None:
+        require_editable(actor, issue)
+
+    def prepare(self) -> None:
+        issue = self.subject
+        self.show_policy(issue.company_id, policy_of(issue, stages_of([issue])[issue.id]))
+
+    def perform(self) -> Done:
+        if policy := self.edited_policy():
+            update_issue(self.actor, self.subject, {"policy": policy})
+        return Done("The stages are saved." if policy else "Nothing was changed.")
+
+
+class LinkPullRequest(ActionForm[Issue]):
+    label = "Link a pull request"
+    explanation = "Its pushes then set the revision, and its mapped reviewers decide by commenting on it."
+
+    url = forms.CharField(max_length=2_000, label="Address")
+
+    @classmethod
+    def authorize(cls, actor: Actor, issue: Issue) -> None:
+        require_editable(actor, issue)
+
+    def perform(self) -> Done:
+        links.link(self.actor, self.subject, self.cleaned_data["url"])
+        return Done("The pull request is linked.")
+
+
+class UnlinkPullRequest(ActionForm[Issue]):
+    label = "Unlink"
+    explanation = "Its comments and pushes then leave this issue alone."
+    tone = "danger"
+
+    link = forms.TypedChoiceField(coerce=UUID, label="Pull request")
+
+    @classmethod
+    def applies(cls, issue: Issue) -> bool:
+        return issue.links.exists()
+
+    @classmethod
+    def authorize(cls, actor: Actor, issue: Issue) -> None:
+        require_editable(actor, issue)
+
+    def prepare(self) -> None:
+        self.offer("link", [(str(id), url) for id, url in self.subject.links.values_list("id", "url")])
+
+    def perform(self) -> Done:
+        links.unlink(self.actor, self.subject, self.cleaned_data["link"])
+        return Done("The pull request is unlinked.")
+
+
+class Buttons(OnOpening):
+    """Everything that can be done without leaving the issue's page. `do` is the button that was pressed."""
+
+    VERDICTS = {
+        "approve": (Outcome.APPROVED, False),
+        "request_changes": (Outcome.CHANGES_REQUESTED, False),
+        "override_pass": (Outcome.APPROVED, True),
+        "override_send_back": (Outcome.CHANGES_REQUESTED, True),
+    }
+
+    do = forms.ChoiceField(choices=[(name, name) for name in (*VERDICTS, "comment", "reassign", "force_release")])
+    text = Prose()
+    assignee = forms.ChoiceField(required=False)
+    epoch = forms.IntegerField(min_value=0, required=False)
+    # The newest event that the page showed.
+    last_event = forms.IntegerField(min_value=0, required=False)
+
+    def prepare(self) -> None:
+        self.offer("assignee", or_nobody(decider_choices(self.subject.company_id), self.subject.assignee))
+
+    def perform(self) -> Done:
+        actor, issue, given = self.actor, self.subject, self.cleaned_data
+        if given["do"] == "comment":
+            _, verdict = add_comment(actor, issue, given["text"], opening_id=self.opening_id)
+            return Done(verdict.reason if verdict else "Your comment is added.")
+        if given["do"] == "reassign":
+            update_issue(actor, issue, as_changes({"assignee": given["assignee"]}), opening_id=self.opening_id)
+            return Done("The issue is reassigned." if given["assignee"] else "The issue is unassigned.")
+        if given["do"] == "force_release":
+            freed = force_release(actor, issue, expected_epoch=given["epoch"] or 0).previous_holder
+            return Done(f"Run {freed} no longer holds the lock." if freed else "The lock was already free.")
+        outcome, override = self.VERDICTS[given["do"]]
+        decide(actor, issue, outcome=outcome, comment=given["text"], opening_id=self.opening_id, override=override)
+        verb = "approved" if outcome == Outcome.APPROVED else "requested changes to"
+        return Done(f"You {verb} {issue.identifier}{', by override' if override else ''}.")

@@ -1,0 +1,152 @@
+"""The list of issues, and the page of one."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from reviews.actors import Actor
+from reviews.models import OPEN, Issue, Priority, Status
+from reviews.models.base import nobody
+from reviews.queries import dossier, issues, queue
+from reviews.refusals import Code, Refusal, not_found
+from tracker.admin import cells, listing
+from tracker.admin.access import actor_of, status_of
+from tracker.admin.base import DeskAdmin
+from tracker.admin.forms import as_choice
+from tracker.admin.pages import issue_page
+from tracker.admin.pages.holds import CASCADES
+from tracker.admin.pages.issue_forms import (
+    STATUSES,
+    Buttons,
+    EditIssue,
+    EditPolicy,
+    LinkPullRequest,
+    NewIssue,
+    UnlinkPullRequest,
+)
+
+# The domain words these for agents.
+STALE = {
+    Code.STAGE_CHANGED: "The review moved on after you opened this page, so nothing was done.",
+    Code.ISSUE_LOCKED: "Another run took the lock after you opened this page, so nothing was done.",
+}
+
+
+def _statuses(actor: Actor) -> listing.Options:
+    return {"open": ("Open", Q(status__in=OPEN)), **{value: (label, Q(status=value)) for value, label in STATUSES}}
+
+
+def _views(actor: Actor) -> listing.Options:
+    return {
+        "waiting": ("Waiting for you", Q(pinned_user=actor.user_id)),
+        "yours": ("Assigned to you", Q(assignee_user=actor.user_id)),
+        "escalated": ("Escalated", Q(escalated=True)),
+        "locked": ("Locked", Q(lock__run__isnull=False)),
+        "held": ("On hold", Q(hold__isnull=False)),
+        "unassigned": ("Unassigned", nobody("assignee") & ~Q(status=Status.CANCELLED)),
+    }
+
+
+def _number(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
+class IssueAdmin(DeskAdmin[Issue]):
+    is_large = True
+    ordering = ("-number",)
+    search_fields = ("title",)
+    search_help_text = "Words, or an identifier"
+    related = ("assignee_agent", "assignee_user")
+    filters = (
+        listing.pick("status", _statuses),
+        listing.by_choice("priority", Priority.choices),
+        listing.pick("show", _views),
+    )
+    columns = {
+        "Issue": lambda issue: cells.link(issue),
+        "Status": lambda issue: cells.pill("escalated" if issue.escalated else issue.status),
+        "Priority": lambda issue: cells.words(issue.priority),
+        "Assignee": lambda issue: cells.who(issue.assignee_agent, issue.assignee_user),
+        "Updated": lambda issue: cells.when(issue.updated_at),
+    }
+    add_form = NewIssue
+    action_forms = {
+        "change": EditIssue,
+        "policy": EditPolicy,
+        "link": LinkPullRequest,
+        "unlink": UnlinkPullRequest,
+        **CASCADES,
+    }
+
+    def visible(self, actor: Actor) -> QuerySet[Issue]:
+        return issues.visible_issues(actor).defer("description", "review_instructions")
+
+    def find(self, request: HttpRequest, reference: str) -> Issue:
+        rows = issues.with_holders(issues.visible_issues(actor_of(request)).filter(issues.named(reference)))
+        for issue in rows.select_related(*self.related, "company", "responsible_user", "lock__run__agent"):
+            return issue
+        raise not_found("issue")
+
+    def get_search_results(self, request: HttpRequest, rows: QuerySet[Issue], text: str) -> tuple[Any, bool]:
+        return issues.search(rows, text) if text else rows, False
+
+    def get_urls(self) -> list[URLPattern]:
+        return [path("<reference>/news/", self.admin_site.admin_view(self.news_view)), *super().get_urls()]
+
+    def list_view(self, request: HttpRequest) -> HttpResponse:
+        """An identifier leads straight to its issue, in whichever of the person's companies it is."""
+        text = request.GET.get("q", "").strip()
+        if issues.IDENTIFIER.fullmatch(text):
+            for issue in self.visible(actor_of(request)).filter(issues.named(text)):
+                return HttpResponseRedirect(cells.url_of(issue))
+        return super().list_view(request)
+
+    def news_view(self, request: HttpRequest, reference: str) -> HttpResponse:
+        newest = dossier.last_event_id(issues.find_issue(actor_of(request), reference).id)
+        has_news = newest != _number(request.GET.get("seen", ""))
+        return TemplateResponse(request, "desk/news.html", {"has_news": has_news})
+
+    def page_view(self, request: HttpRequest, reference: str) -> HttpResponse:
+        issue = self.find(request, reference)
+        if request.method != "POST":
+            return self._show(request, issue)
+        form = Buttons(actor_of(request), issue, request.POST)
+        try:
+            if not form.is_valid():
+                problems = (f"{name.capitalize()}: {errors[0]}" for name, errors in form.errors.items())
+                raise Refusal(Code.INVALID_REQUEST, " ".join(problems))
+            messages.success(request, form.perform().message)
+        except Refusal as refusal:
+            return self._show(
+                request,
+                self.find(request, reference),
+                status_of(refusal),
+                why=STALE.get(refusal.code, refusal.message),
+                typed=request.POST.get("text", ""),
+                news_after=form.cleaned_data.get("last_event"),
+            )
+        return HttpResponseRedirect(f"{cells.url_of(issue)}?done")
+
+    def _show(
+        self, request: HttpRequest, issue: Issue, status: int = 200, news_after: int | None = None, **more: Any
+    ) -> HttpResponse:
+        actor, (snapshot,) = actor_of(request), issues.snapshots([issue])
+        context = issue_page.context(actor, snapshot, _number(request.GET.get("before", "")))
+        return self.render(
+            request,
+            "desk/issue.html",
+            status,
+            title=str(issue),
+            buttons={each.url.split("/")[-2]: each for each in self.buttons(actor, issue)},
+            assignees=Buttons(actor, issue).fields["assignee"],
+            assignee=as_choice(issue.assignee),
+            news=[entry for entry in context["timeline"] if news_after and entry.event.id > news_after],
+            news_url=f"{cells.url_of(issue, 'news')}?seen={context['last_event']}",
+            next_issue="done" in request.GET and not context["is_pinned"] and queue.waiting_for(actor).rows[:1],
+            **context,
+            **more,
+        )

@@ -1,0 +1,66 @@
+"""Stages as the steps of a pipeline."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from reviews.models import Decision, Grounds, Issue, Outcome, ReviewStatus, Stage
+from reviews.principals import Principal
+from reviews.queries.stages import Stages
+from tracker.admin import cells
+
+
+@dataclass(frozen=True)
+class Place:
+    who: str
+    # "approved", "changes_requested", "pinned", "author" or nothing.
+    state: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    stage: Stage
+    # "passed", "pending", "escalated", "changes_requested" or "not_started".
+    state: str
+    approvals: int
+    places: list[Place]
+
+
+def steps(issue: Issue, stages: Stages, decisions: Sequence[Decision], names: Mapping[str, str]) -> list[Step]:
+    """Those of the latest submission, or else those that the next will face. `decisions` are oldest first."""
+    return [_step(issue, stage, decisions, names) for stage in stages.frozen or stages.policy]
+
+
+def _state(issue: Issue, stage: Stage) -> str:
+    if stage.id in issue.passed_stage_ids:
+        return "passed"
+    if stage.id == issue.stage_id and issue.opening_id:
+        return "escalated" if issue.escalated else "pending"
+    sent_back = stage.id == issue.stage_id and issue.review_status == ReviewStatus.CHANGES_REQUESTED
+    return "changes_requested" if sent_back else "not_started"
+
+
+def _step(issue: Issue, stage: Stage, decisions: Sequence[Decision], names: Mapping[str, str]) -> Step:
+    state = _state(issue, stage)
+    pending = state in ("pending", "escalated")
+    own = [] if state == "not_started" else [decision for decision in decisions if decision.stage_id == stage.id]
+    opening_id = issue.opening_id if pending else own[-1].opening_id if own else None
+    votes = [decision for decision in own if decision.opening_id == opening_id]
+
+    def name(principal: Principal | None) -> str:
+        return names.get(str(principal and principal.id), "A former member")
+
+    def place(holder: Principal) -> Place:
+        badge = cells.badge(name(holder), holder.type)
+        if vote := next((vote for vote in votes if (vote.seat or vote.actor_user_id) == holder.id), None):
+            by_another = f"by {name(vote.actor)}" if vote.actor != holder else ""
+            return Place(badge, vote.outcome, "override" if vote.grounds == Grounds.OVERRIDE else by_another)
+        if pending and holder == issue.pinned:
+            return Place(badge, "pinned", "to decide")
+        return Place(badge, "author", "author") if holder.id in issue.author_ids else Place(badge, "")
+
+    # Someone the stage was escalated to, or who overrode it, is not among its participants.
+    outsiders = [vote.actor for vote in votes if vote.actor and vote.seat in (None, vote.actor.id)]
+    holders = [*stage.principals, *outsiders, *([issue.pinned] if pending and issue.pinned else [])]
+    approvals = sum(vote.outcome == Outcome.APPROVED and vote.seat is not None for vote in votes)
+    return Step(stage, state, approvals, [place(holder) for holder in dict.fromkeys(holders)])

@@ -1,0 +1,130 @@
+"""A review policy as a form: a row of fields for each stage."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+from uuid import UUID
+
+from django import forms
+
+from reviews import limits
+from reviews.models import StageType
+from reviews.policies import Policy, Seat, Terms
+from reviews.refusals import Code, Refusal
+from reviews.workflow import DEFAULT_REVIEW_ROUNDS
+from tracker.admin import cells
+from tracker.admin.forms import ActionForm, Choices, Subject, as_choice, as_principal, decider_choices
+
+UNITS = [(86_400, "days"), (3_600, "hours"), (60, "minutes"), (1, "seconds")]
+
+
+class StageForm(forms.Form):
+    id = forms.UUIDField(required=False, widget=forms.HiddenInput)
+    type = forms.ChoiceField(choices=StageType.choices, initial=StageType.REVIEW.value, label="Kind")
+    participants = forms.MultipleChoiceField(widget=forms.CheckboxSelectMultiple)
+    approvals_needed = forms.IntegerField(min_value=1, max_value=limits.PARTICIPANTS, initial=1)
+    deadline = forms.IntegerField(min_value=1, max_value=limits.DEADLINE_SECONDS, required=False)
+    unit = forms.TypedChoiceField(choices=UNITS, coerce=int, initial=3_600)
+    stand_ins = forms.BooleanField(required=False, initial=True, label="Others may stand in for an agent")
+
+    def __init__(self, *args: Any, deciders: Choices, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        # A browser sends boxes in the order that it shows them, and the first participant is asked first.
+        labels = dict.fromkeys(self.initial.get("participants", []), "A former member") | dict(deciders)
+        chosen = [value for value in self["participants"].value() or [] if value in labels]
+        field: Any = self.fields["participants"]
+        field.choices = [(value, labels[value]) for value in dict.fromkeys([*chosen, *labels])]
+        field.error_messages["required"] = "Tick at least one participant, or remove the stage."
+        self.fields["unit"].widget.attrs["aria-label"] = "Unit of the deadline"
+
+    def clean(self) -> None:
+        if (self.cleaned_data.get("deadline") or 0) * self.cleaned_data.get("unit", 1) > limits.DEADLINE_SECONDS:
+            self.add_error("deadline", f"At most {cells.span(timedelta(seconds=limits.DEADLINE_SECONDS))}.")
+
+    def terms(self) -> Terms:
+        given = self.cleaned_data
+        return Terms(
+            type=given["type"],
+            seats=tuple(Seat(holder) for choice in given["participants"] if (holder := as_principal(choice))),
+            approvals_needed=given["approvals_needed"],
+            stand_ins=given["stand_ins"],
+            deadline_seconds=given["deadline"] and given["deadline"] * given["unit"],
+            id=given["id"],
+        )
+
+
+class _Stages(forms.BaseFormSet):  # type: ignore[type-arg]
+    ordering_widget = deletion_widget = forms.HiddenInput
+
+
+StageForms = forms.formset_factory(
+    StageForm,
+    _Stages,
+    extra=0,
+    can_order=True,
+    can_delete=True,
+    max_num=limits.STAGES,
+    validate_max=True,
+    absolute_max=3 * limits.STAGES,
+)
+
+
+def _initial(stage: Terms) -> dict[str, Any]:
+    seconds = stage.deadline_seconds
+    unit = next(size for size, _ in UNITS if seconds % size == 0) if seconds else 3_600
+    return {
+        "id": stage.id,
+        "type": stage.type,
+        "participants": [as_choice(seat.holder) for seat in stage.seats],
+        "approvals_needed": stage.approvals_needed,
+        "deadline": seconds and seconds // unit,
+        "unit": unit,
+        "stand_ins": stage.stand_ins,
+    }
+
+
+class PolicyForm(ActionForm[Subject]):
+    stages_hint = ""
+
+    max_review_rounds = forms.IntegerField(
+        min_value=1,
+        max_value=limits.REVIEW_ROUNDS,
+        required=False,
+        label="Rounds of changes before a person steps in",
+        widget=forms.NumberInput({"placeholder": DEFAULT_REVIEW_ROUNDS}),
+    )
+
+    def show_policy(self, company_id: UUID, policy: Policy) -> None:
+        self.current = policy
+        self.initial["max_review_rounds"] = policy.max_review_rounds
+        self.fields["shown"] = forms.CharField(widget=forms.HiddenInput, required=False)
+        self.initial["shown"] = self._fingerprint(policy)
+        self.stages = StageForms(
+            self.data if self.is_bound else None,
+            initial=[_initial(stage) for stage in policy.stages],
+            prefix="stage",
+            form_kwargs={"deciders": decider_choices(company_id)},
+        )
+
+    def stage_rows(self) -> list[forms.BaseForm]:
+        """In the order that the person left them in."""
+        return sorted(self.stages, key=lambda row: str(row["ORDER"].value()).zfill(3))
+
+    def is_valid(self) -> bool:
+        return all([super().is_valid(), self.stages.is_valid()])
+
+    def edited_policy(self) -> Policy | None:
+        """None if it was left as the page showed it. A policy is replaced whole, so a stale edit is refused."""
+        rows: Any = self.stages.ordered_forms
+        stages = tuple(row.terms() for row in rows)
+        wanted = replace(self.current, stages=stages, max_review_rounds=self.cleaned_data["max_review_rounds"])
+        shown = self.cleaned_data["shown"] or self.initial["shown"]
+        if self._fingerprint(wanted) == shown:
+            return None
+        if shown != self.initial["shown"]:
+            raise Refusal(Code.STAGE_CHANGED, "Someone changed these stages after you opened them. Open them again.")
+        return wanted
+
+    def _fingerprint(self, policy: Policy) -> str:
+        terms = [(_initial(stage) | {"id": None}) for stage in policy.stages]
+        return self._digest("shown", (terms, policy.max_review_rounds))

@@ -1,0 +1,102 @@
+"use strict";
+
+// An element with `data-live` is replaced by the one with its id at that address, every `data-every` seconds.
+
+async function refresh(id) {
+  const url = document.getElementById(id).dataset.live;
+  let page = null;
+  try {
+    const reply = await fetch(url);
+    if (reply.ok) page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  } catch {
+    // Told below, as is a session that has ended.
+  }
+  const fresh = page?.getElementById(id);
+  document.getElementById("offline").hidden = Boolean(fresh);
+  if (!fresh) return;
+  const old = document.getElementById(id);
+  const focused = old.contains(document.activeElement) && document.activeElement.getAttribute("href");
+  if (page.title) document.title = page.title;
+  if (!old.isEqualNode(fresh)) old.replaceWith(fresh);
+  if (focused) [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
+}
+
+async function keepCurrent(id, atOnce) {
+  for (let element; (element = document.getElementById(id)).dataset.live; atOnce = false) {
+    if (!atOnce) await new Promise((wake) => setTimeout(wake, 1000 * (element.dataset.every ?? 5)));
+    // The queue goes on in a hidden tab, whose title shows the count.
+    if (atOnce || !document.hidden || id === "queue") await refresh(id);
+  }
+}
+
+for (const element of document.querySelectorAll("[data-live]")) keepCurrent(element.id, "atOnce" in element.dataset);
+
+// The policy editor. Stages are sent with their place in the list, and participants in the order of their boxes.
+
+function numberStages(editor) {
+  editor.querySelectorAll("ol [name$='-ORDER']").forEach((input, index) => (input.value = index + 1));
+}
+
+function editStages(editor, button) {
+  const stage = button.closest("li");
+  if ("addStage" in button.dataset) {
+    const total = editor.querySelector("[name$='-TOTAL_FORMS']");
+    const blank = editor.querySelector("template").innerHTML.replaceAll("__prefix__", total.value++);
+    editor.querySelector("ol").insertAdjacentHTML("beforeend", blank);
+  } else if ("removeStage" in button.dataset) {
+    stage.querySelector("[name$='-DELETE']").value = "on";
+    stage.querySelectorAll("[type='number']").forEach((input) => (input.disabled = true));
+    stage.hidden = true;
+    editor.querySelector("ol").append(stage);
+  } else {
+    const shown = [...editor.querySelectorAll("ol > li:not([hidden])")];
+    shown[shown.indexOf(stage) - 1]?.before(stage);
+  }
+  numberStages(editor);
+}
+
+function keepTickedFirst(box) {
+  const chip = box.closest("label");
+  const unticked = [...chip.parentNode.children].find((other) => other !== chip && !other.control.checked);
+  chip.parentNode.insertBefore(chip, unticked ?? null);
+  box.focus();
+}
+
+// A draft survives whatever else is done on the page, until it is sent.
+
+const draft = document.querySelector("#decision textarea");
+const draftKey = `draft:${document.getElementById("decision")?.getAttribute("action")}`;
+if (draft) {
+  draft.value ||= sessionStorage.getItem(draftKey) ?? "";
+  sessionStorage.removeItem(draftKey);
+}
+let sent = null;
+addEventListener("pagehide", () => draft?.value && sent !== draft.form && sessionStorage.setItem(draftKey, draft.value));
+addEventListener("pageshow", () => (sent = null));
+
+document.addEventListener("submit", (event) => {
+  // A double click must not send a form twice.
+  if (sent === event.target && event.target.method === "post") event.preventDefault();
+  sent = event.target;
+  setTimeout(() => (sent = null), 10000);
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-filters] select")) target.form.requestSubmit();
+  if (target.matches(".chips input")) keepTickedFirst(target);
+});
+
+document.addEventListener("click", async ({ target }) => {
+  if (target.matches("[data-stages] button")) editStages(target.closest("[data-stages]"), target);
+  if (target.matches("[data-reload]")) location.assign(location.pathname);
+  if (target.matches("[data-copy]")) {
+    const secret = target.previousElementSibling;
+    getSelection().selectAllChildren(secret);
+    await navigator.clipboard?.writeText(secret.textContent);
+    target.textContent = navigator.clipboard ? "Copied" : "Selected";
+  }
+});
+
+// Reloading a page that shows a secret must not make another.
+const leaveTo = document.querySelector("[data-leave-to]")?.dataset.leaveTo;
+if (leaveTo) history.replaceState(null, "", leaveTo);
