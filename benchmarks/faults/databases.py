@@ -207,6 +207,9 @@ class Replicated(Direct):
     def fail_over(self) -> None:
         """The primary is lost for good, with its disk."""
         self.primary.kill()
+        # Only a restart in the same directory would have removed its shared memory segment.
+        _, segment = (self.primary.directory / "postmaster.pid").read_text().splitlines()[6].split()
+        subprocess.run(["ipcrm", "--shmem-id", segment], check=True)
         shutil.rmtree(self.primary.directory)
         self.primary, self.standby = self.standby, self.primary
         self.primary.run("pg_ctl", "promote", "--timeout", str(PATIENCE_SECONDS))

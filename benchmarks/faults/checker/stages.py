@@ -37,9 +37,9 @@ class Review:
     authors: set[str | None] = field(default_factory=set)
     # For the present revision: each stage that has passed, and by whose votes.
     passed: dict[str, set[str | None]] = field(default_factory=dict)
-    # In the pending opening: who has approved, and the comments that may name a stand-in.
+    # In the pending opening: who has approved, and each comment with its author.
     approvers: set[str | None] = field(default_factory=set)
-    invitations: list[str] = field(default_factory=list)
+    comments: list[tuple[str | None, str]] = field(default_factory=list)
 
 
 def no_bypass(replay: Replay) -> Iterator[str]:
@@ -75,7 +75,8 @@ def _objection(replay: Replay, review: Review, step: Step, decision: Row) -> str
     if not (pinned and stage["stand_ins"] and decision["seat"] == pinned):
         return "a stand-in filled a seat that was not open to one"
     # Here the owner of every recovery is the manager of all who review, or a person.
-    is_invited = any(f"(agent://{decider})" in text for text in review.invitations)
+    inviters = {author for author, text in review.comments if f"(agent://{decider})" in text}
+    is_invited = any(id == pinned or not (replay.is_agent(id) or id in review.authors) for id in inviters)
     if is_agent and not is_invited and decider != principals[pinned]["manager"]:
         return "an agent with no grounds decided"
     return None
@@ -101,7 +102,6 @@ def _follow(replay: Replay, review: Review, step: Step) -> None:
         review.authors.add(step.actor)
     if step.changed("revision") or (was in ("done", "cancelled") and step.changed("status")):
         review.passed = {}
-    if step.actor == step.before.get("pinned_agent_id") or not (by_agent or step.actor in review.authors):
-        review.invitations += [comment["body"] for comment in step.comments]
+    review.comments += [(step.actor, comment["body"]) for comment in step.comments]
     if step.changed("opening_id"):
-        review.approvers, review.invitations = set(), []
+        review.approvers, review.comments = set(), []
