@@ -12,7 +12,9 @@ from tracker.server.data import DataDirectory
 @contextmanager
 def django_on_scratch_database():
     os.environ.pop("DATABASE_URL", None)
-    with tempfile.TemporaryDirectory(prefix="baton-benchmark-") as directory:
-        with bootstrap.opened(DataDirectory(Path(directory))):
-            bootstrap.migrate()
-            yield
+    with (
+        tempfile.TemporaryDirectory(prefix="baton-benchmark-") as directory,
+        bootstrap.opened(DataDirectory(Path(directory))),
+    ):
+        bootstrap.migrate()
+        yield

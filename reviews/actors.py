@@ -16,6 +16,7 @@ class Actor:
     # By company id. An agent is a member of its one company.
     roles: Mapping[UUID, str] = field(default_factory=dict)
     run_id: UUID | None = None
+    token_hash: bytes | None = field(default=None, repr=False)
     key_id: UUID | None = None
     is_instance_admin: bool = False
     # `time.monotonic()` when the request reached the server, if it may have queued since.

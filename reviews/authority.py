@@ -112,10 +112,6 @@ def may_decide(write: IssueWrite, decider: Principal | None) -> bool:
     return not any(vote.actor == decider or (decider and vote.seat == decider.id) for vote in write.votes)
 
 
-def agent_may_decide(write: IssueWrite, agent_id: UUID) -> bool:
-    return may_decide(write, Principal.agent(agent_id))
-
-
 def _grounds_to_stand_in(write: IssueWrite, decider: Principal) -> Grounds | None:
     issue = write.issue
     if decider.type == "agent":

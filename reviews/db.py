@@ -2,19 +2,14 @@
 
 from datetime import datetime
 
-from django.db import connection
+from reviews import sql
 
 
 def now() -> datetime:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT clock_timestamp()")
-        moment: datetime = cursor.fetchone()[0]
+    moment: datetime = sql.rows("SELECT clock_timestamp()")[0][0]
     return moment
 
 
 def lock_names(*names: str) -> None:
     """Hold a lock on each name until the transaction ends."""
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT pg_advisory_xact_lock(hashtextextended(name, 0)) FROM unnest(%s::text[]) AS name", [sorted(names)]
-        )
+    sql.execute("SELECT pg_advisory_xact_lock(hashtextextended(n, 0)) FROM unnest(%s::text[]) AS n", [sorted(names)])

@@ -1,13 +1,17 @@
 """The one path by which a stage is decided, whichever door the verdict came through."""
 
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
-from reviews import authority, comments, ownership, progress
+from django.db.models import QuerySet
+
+from reviews import authority, comments, ownership, progress, sql
 from reviews.authority import Standing
 from reviews.models import Claim, Decision, Outcome
 from reviews.principals import columns
 from reviews.refusals import Code, Refusal
+from reviews.sql import Slot, compiled
 from reviews.writes import IssueWrite
 
 
@@ -50,8 +54,8 @@ def decide(write: IssueWrite, ballot: Ballot) -> Decision:
         created_at=write.now,
         opening_id=opening_id,
     )
-    decision.save(force_insert=True)
     write.decisions.append(decision)
+    sql.insert([decision])
     write.record(
         "issue.decided",
         decisionId=decision.id,
@@ -70,8 +74,12 @@ def claimed_opening_id(write: IssueWrite) -> UUID | None:
         return write.lock.opening_id
     if not write.actor.run_id:
         return None
-    claims = Claim.objects.filter(run_id=write.actor.run_id, issue_id=write.issue.id)
-    return claims.values_list("opening_id", flat=True).first()
+    return next(iter(_claimed_opening.column(write.actor.run_id, write.issue.id)), None)
+
+
+@compiled
+def _claimed_opening(run_id: Slot, issue_id: Slot) -> QuerySet[Claim, Any]:
+    return Claim.objects.filter(run_id=run_id, issue_id=issue_id).values_list("opening_id")
 
 
 def stage_changed(write: IssueWrite) -> Refusal:

@@ -5,10 +5,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.dispatch import Signal
 from typing_extensions import TypedDict
 
+from reviews import sql
 from reviews.actors import Actor
 from reviews.models import Agent, Company, Event, Issue, Run
 from reviews.principals import columns
@@ -37,7 +38,7 @@ def event(actor: Actor, action: str, subject: Issue | Run | Agent | Company, **d
         action=action,
         entity_type=type(subject).__name__.lower(),
         entity_id=subject.id,
-        issue=subject if isinstance(subject, Issue) else None,
+        issue_id=subject.id if isinstance(subject, Issue) else None,
         **columns("actor", actor.principal),
         run_id=actor.run_id,
         details=details,
@@ -47,7 +48,7 @@ def event(actor: Actor, action: str, subject: Issue | Run | Agent | Company, **d
 def publish(events: Sequence[Event], topics: Iterable[str] = ()) -> None:
     """Write events of one company in the caller's transaction."""
     if events:
-        Event.objects.bulk_create(events)
+        sql.insert(events)
         published.send(sender=Event, events=events)
         topics = [*topics, feed_topic(events[0].company_id)]
     hint(topics)
@@ -66,10 +67,10 @@ def hint(topics: Iterable[str]) -> None:
     unique = sorted(set(topics))
 
     def notify() -> None:
-        with connection.cursor() as cursor:
-            for start in range(0, len(unique), TOPICS_PER_NOTIFICATION):
-                payload = " ".join(unique[start : start + TOPICS_PER_NOTIFICATION])
-                cursor.execute("SELECT pg_notify(%s, %s)", [CHANNEL, payload])
+        for start in range(0, len(unique), TOPICS_PER_NOTIFICATION):
+            sql.execute(
+                "SELECT pg_notify(%s, %s)", [CHANNEL, " ".join(unique[start : start + TOPICS_PER_NOTIFICATION])]
+            )
 
     if unique:
         transaction.on_commit(notify, robust=True)

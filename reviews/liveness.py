@@ -4,26 +4,31 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from reviews import db, events
+from django.db.models import QuerySet
+
+from reviews import db, events, sql
 from reviews.actors import SYSTEM, Actor
 from reviews.models import Event, ProcessState, Run, RunStatus
 from reviews.refusals import Code, Refusal, not_found
+from reviews.sql import Slot, among, compiled
 
 # The columns that ending a run changes.
 ENDING = ["status", "finished_at", "process_state"]
 
-# Counting the locked rows first makes PostgreSQL read the clock only once it holds them all.
-_LOCK_RUNS = """
-    WITH locked AS MATERIALIZED (SELECT * FROM reviews_run WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE)
-    SELECT locked.*, (SELECT clock_timestamp() FROM (SELECT count(*) FROM locked) AS counted) AS now FROM locked
-"""
+
+@compiled
+def _locked(ids: Slot) -> QuerySet[Run]:
+    return Run.objects.filter(among("id", ids)).order_by("id").select_for_update(no_key=True)
 
 
 def lock_runs(ids: Iterable[UUID | None]) -> tuple[dict[UUID, Run], datetime]:
     """Lock runs in id order, after any issues, and only then read the time."""
     wanted = [id for id in ids if id]
-    runs = list(Run.objects.raw(_LOCK_RUNS, [wanted])) if wanted else []
-    return {run.id: run for run in runs}, runs[0].now if runs else db.now()
+    runs = _locked(wanted) if wanted else []
+    now = db.now()
+    for run in runs:
+        run.now = now
+    return {run.id: run for run in runs}, now
 
 
 def lock_run(run_id: UUID) -> tuple[Run, datetime]:
@@ -44,7 +49,14 @@ def renew_lease(run: Run, now: datetime, *also_changed: str) -> None:
             status=status,
         )
     run.lease_expires_at = now + timedelta(seconds=run.lease_seconds)
-    run.save(update_fields=["lease_expires_at", *also_changed])
+    sql.update(run, ["lease_expires_at", *also_changed])
+
+
+def prove_live(actor: Actor, run: Run, now: datetime) -> None:
+    """Before any write by a run. Its token is checked again, as a resume may have replaced it since."""
+    if actor.token_hash and actor.token_hash != bytes(run.token_hash):
+        raise Refusal(Code.RUN_NOT_LIVE, "This run has been resumed under a new token. Stop its work.", runId=run.id)
+    renew_lease(run, now)
 
 
 def end_run(
@@ -60,7 +72,7 @@ def end_run(
         run.process_state = ProcessState.UNCERTAIN
     run.status, run.finished_at = status, now
     if save:
-        run.save(update_fields=ENDING)
+        sql.update(run, ENDING)
     return events.event(actor, f"run.{status}", run, agentId=run.agent_id, processState=run.process_state)
 
 

@@ -6,13 +6,32 @@ Everything here runs under the row locks of the issue, the acting run and the ho
 from collections.abc import Iterable
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q
-
-from reviews import attempts, authority, liveness, recoveries, workspaces
-from reviews.models import CLOSED, CheckoutLock, Claim, Issue, Run, Status
+from reviews import attempts, authority, liveness, recoveries, sql, workspaces
+from reviews.models import CLOSED, CheckoutLock, Issue, Run, Status
+from reviews.principals import Principal
 from reviews.queries.graph import unresolved_blocker_ids
 from reviews.refusals import Code, Refusal
 from reviews.writes import IssueWrite
+
+# Conditional UPDATEs: the row count is the answer.
+_CLAIM_WORK = """
+    UPDATE reviews_checkoutlock SET run_id = %(run)s, opening_id = %(opening)s, locked_at = %(now)s, epoch = epoch + 1
+    WHERE issue_id = %(issue)s AND run_id IS NOT DISTINCT FROM %(instead_of)s
+"""
+_CLAIM_REVIEW = f"""{_CLAIM_WORK}
+    AND EXISTS (
+        SELECT FROM reviews_issue AS issue
+        WHERE issue.id = issue_id
+          AND issue.opening_id = %(opening)s
+          AND %(agent)s IN (issue.pinned_agent_id, issue.assignee_agent_id)
+    )
+"""
+_REMEMBER_CLAIM = """
+    INSERT INTO reviews_claim (run_id, issue_id, opening_id, claimed_at)
+    VALUES (%(run)s, %(issue)s, %(opening)s, %(now)s)
+    ON CONFLICT (run_id, issue_id) DO UPDATE SET opening_id = excluded.opening_id, claimed_at = excluded.claimed_at
+"""
+_FREE = "UPDATE reviews_checkoutlock SET run_id = NULL, opening_id = NULL, locked_at = NULL WHERE issue_id = ANY(%s)"
 
 
 def assert_pending_review_run_ownership(write: IssueWrite) -> None:
@@ -85,8 +104,8 @@ def _claim_work(write: IssueWrite) -> None:
     issue = write.issue
     if issue.assignee not in (None, write.actor.principal):
         raise locked_out(write)
-    run = _grant(write, Q(run=None))
-    if blockers := unresolved_blocker_ids(issue.id):
+    run = _grant(write, _CLAIM_WORK)
+    if blockers := unresolved_blocker_ids([issue.id])[issue.id]:
         raise Refusal(Code.BLOCKED, "The issue waits for its blockers to be done.", unresolvedBlockerIssueIds=blockers)
     issue.status, issue.assignee = Status.IN_PROGRESS, write.actor.principal
     if run.workspace and (issue.workspace_from_run or not issue.workspace):
@@ -95,44 +114,38 @@ def _claim_work(write: IssueWrite) -> None:
 
 def _claim_review(write: IssueWrite) -> None:
     """Take the lock only: status, assignee and start time stay as they are."""
-    issue, holder, agent_id = write.issue, write.holder, write.actor.agent_id
-    available = Q(run=None)
-    if holder and agent_id == issue.pinned_agent_id and not authority.agent_may_decide(write, holder.agent_id):
-        available = Q(run=holder.id)
-    pending = Issue.objects.filter(id=OuterRef("issue_id"), opening=issue.opening_id)
-    if agent_id != issue.assignee_agent_id:
-        pending = pending.filter(pinned_agent_id=agent_id)
-    _grant(write, available & Q(Exists(pending)))
+    holder, is_pinned = write.holder, write.actor.principal == write.issue.pinned
+    displaces = holder and is_pinned and not authority.may_decide(write, Principal.agent(holder.agent_id))
+    _grant(write, _CLAIM_REVIEW, instead_of=holder.id if holder and displaces else None)
 
 
-def _grant(write: IssueWrite, condition: Q) -> Run:
-    """The conditional UPDATE. Its row count is the answer."""
-    run, lock, displaced = write.run, write.lock, write.holder
+def _grant(write: IssueWrite, statement: str, instead_of: UUID | None = None) -> Run:
+    issue, run = write.issue, write.run
     if run is None:
         raise Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
-    held = {"run_id": run.id, "opening_id": write.issue.opening_id, "locked_at": write.now}
-    if not CheckoutLock.objects.filter(condition, issue_id=lock.issue_id).update(**held, epoch=F("epoch") + 1):
+    terms = {"issue": issue.id, "opening": issue.opening_id, "run": run.id, "agent": run.agent_id, "now": write.now}
+    if not sql.execute(statement, terms | {"instead_of": instead_of}):
         raise locked_out(write)
-    write.lock, write.holder = CheckoutLock(issue_id=lock.issue_id, epoch=lock.epoch + 1, **held), run
-    Claim.objects.bulk_create(
-        [Claim(run_id=run.id, issue_id=lock.issue_id, opening_id=write.issue.opening_id, claimed_at=write.now)],
-        update_conflicts=True,
-        unique_fields=["run", "issue"],
-        update_fields=["opening", "claimed_at"],
+    sql.execute(_REMEMBER_CLAIM, terms)
+    write.holder = run
+    write.lock = CheckoutLock(
+        issue_id=issue.id, run_id=run.id, opening_id=issue.opening_id, epoch=write.lock.epoch + 1, locked_at=write.now
     )
     write.record(
         "issue.checked_out",
         runId=run.id,
         agentId=run.agent_id,
         lockEpoch=write.lock.epoch,
-        openingId=write.issue.opening_id,
-        displacedRunId=displaced and displaced.id,
+        openingId=issue.opening_id,
+        displacedRunId=instead_of,
     )
     return run
 
 
 def create_lock(issue: Issue) -> CheckoutLock:
-    return CheckoutLock.objects.create(issue=issue)
+    lock = CheckoutLock(issue=issue)
+    sql.insert([lock])
+    return lock
 
 
 def free(write: IssueWrite) -> None:
@@ -145,7 +158,7 @@ def free(write: IssueWrite) -> None:
 
 def free_all(issue_ids: Iterable[UUID]) -> None:
     """Clear the locks of issues whose rows the caller has locked, and whose dead holders it has reaped."""
-    CheckoutLock.objects.filter(issue_id__in=issue_ids).update(run=None, opening=None, locked_at=None)
+    sql.execute(_FREE, [list(issue_ids)])
 
 
 def free_if_outgrown(write: IssueWrite) -> None:

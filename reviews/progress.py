@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from reviews import recoveries, workflow
+from reviews import recoveries, sql, workflow
 from reviews.models import Decision, Opening, Outcome, ReviewStatus, Stage, Status, WakeReason
 from reviews.principals import Principal
 from reviews.queries.people import available, person_in_charge
@@ -158,7 +158,8 @@ def _advance(write: IssueWrite) -> None:
 
 def _open(write: IssueWrite, stage: Stage, escalation: str | None) -> None:
     issue = write.issue
-    opening = Opening.objects.create(issue_id=issue.id, stage_id=stage.id, revision=issue.revision, opened_at=write.now)
+    opening = Opening(issue_id=issue.id, stage_id=stage.id, revision=issue.revision, opened_at=write.now)
+    sql.insert([opening])
     issue.status, issue.review_status = Status.IN_REVIEW, ReviewStatus.PENDING
     issue.stage_id, issue.opening_id, issue.opened_at = stage.id, opening.id, write.now
     write.record(
@@ -198,7 +199,7 @@ def _settle_stage(write: IssueWrite) -> None:
 
 def _close_opening(write: IssueWrite) -> None:
     issue = write.issue
-    Opening.objects.filter(issue_id=issue.id, closed_at=None).update(closed_at=write.now)
+    sql.execute("UPDATE reviews_opening SET closed_at = %s WHERE id = %s", [write.now, issue.opening_id])
     issue.opening_id = issue.opened_at = issue.deadline_at = issue.pinned = None
     issue.escalated = False
     recoveries.resolve_as_moot(write)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 
 from reviews import events
 from reviews.actors import SYSTEM, Actor
@@ -11,6 +11,7 @@ from reviews.models import CLOSED, Agent, Event, Issue, ProcessState, Recovery, 
 from reviews.principals import columns
 from reviews.queries.people import managers_of, person_in_charge
 from reviews.refusals import Code, Refusal
+from reviews.sql import Slot, compiled
 from reviews.writes import IssueWrite
 
 
@@ -45,7 +46,7 @@ def open_if_lost(write: IssueWrite, holder: Run) -> None:
 
 def settle_before_claim(write: IssueWrite) -> None:
     """Refuse the claim while a lost process may still be at work that must not run twice."""
-    recoveries = _lock_open(Q(issue_id=write.issue.id))
+    recoveries = _open_on(write.issue.id)
     for recovery in recoveries:
         if recovery.needs_confirmation:
             raise Refusal(
@@ -60,17 +61,17 @@ def settle_before_claim(write: IssueWrite) -> None:
 
 def resolve_as_moot(write: IssueWrite) -> None:
     """The stage or the issue has closed, so there is nothing to retry."""
-    recoveries = _lock_open(Q(issue_id=write.issue.id, needs_confirmation=False))
+    recoveries = [recovery for recovery in _open_on(write.issue.id) if not recovery.needs_confirmation]
     write.events += _resolve(SYSTEM, recoveries, "closed", write.now)
 
 
 def resolve_all_as_moot(issues: QuerySet[Issue], now: datetime) -> list[Event]:
-    return _resolve(SYSTEM, _lock_open(Q(issue__in=issues, needs_confirmation=False)), "closed", now)
+    return _resolve(SYSTEM, list(_lock_open(issue__in=issues, needs_confirmation=False)), "closed", now)
 
 
 def resolve_for_run(actor: Actor, run: Run, resolution: str, now: datetime) -> None:
     """The process of this locked run is known to be gone."""
-    recoveries = _lock_open(Q(run=run))
+    recoveries = list(_lock_open(run=run))
     topics = [
         events.work_topic(run.company_id, recovery.issue.pinned_agent_id or recovery.issue.assignee_agent_id)
         for recovery in recoveries
@@ -78,9 +79,14 @@ def resolve_for_run(actor: Actor, run: Run, resolution: str, now: datetime) -> N
     events.publish(_resolve(actor, recoveries, resolution, now), topics)
 
 
-def _lock_open(which: Q) -> list[Recovery]:
-    unresolved = Recovery.objects.filter(which, status=Recovery.Status.OPEN)
-    return list(unresolved.select_related("issue").select_for_update(no_key=True, of=["self"]).order_by("id"))
+def _lock_open(**which: object) -> QuerySet[Recovery]:
+    unresolved = Recovery.objects.filter(**which, status=Recovery.Status.OPEN)
+    return unresolved.select_related("issue").select_for_update(no_key=True, of=["self"]).order_by("id")
+
+
+@compiled
+def _open_on(issue_id: Slot) -> QuerySet[Recovery]:
+    return _lock_open(issue_id=issue_id).select_related(None)
 
 
 def _resolve(actor: Actor, recoveries: Sequence[Recovery], resolution: str, now: datetime) -> list[Event]:

@@ -2,7 +2,7 @@
 
 from uuid import UUID, uuid4
 
-from reviews import policies
+from reviews import policies, sql
 from reviews.models import Participant, Stage
 from reviews.policies import Policy, Terms
 from reviews.principals import columns
@@ -56,9 +56,10 @@ def store_policy(write: IssueWrite, policy: Policy) -> None:
     for position, stage in enumerate(stages):
         stage.position = position
     added = [stage for stage in stages if stage not in current]
-    Stage.objects.bulk_update(current, ["position"])
-    Stage.objects.bulk_create(added)
-    Participant.objects.bulk_create([seat for stage in added for seat in stage.seats])
+    if current:
+        Stage.objects.bulk_update(current, ["position"])
+    sql.insert(added)
+    sql.insert([seat for stage in added for seat in stage.seats])
     issue.max_review_rounds, issue.policy_mode = policy.max_review_rounds, policy.mode
     write.stages.policy, write.policy_changed = stages, True
 

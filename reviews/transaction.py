@@ -9,10 +9,11 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from reviews import attempts, authority, db, events, liveness, ownership, wakes, workflow
+from reviews import attempts, authority, db, events, liveness, ownership, sql, wakes, workflow
 from reviews.actors import SYSTEM, Actor
 from reviews.models import Issue, Status
 from reviews.refusals import Code, Refusal, not_found
+from reviews.sql import Slot, among, compiled
 from reviews.writes import IssueWrite
 
 
@@ -50,10 +51,14 @@ def for_update(*, skip_locked: bool = False) -> QuerySet[Issue]:
     return with_lock.select_for_update(no_key=True, skip_locked=skip_locked)
 
 
+@compiled
+def _locked(company_id: Slot, ids: Slot) -> QuerySet[Issue]:
+    return for_update().filter(among("id", ids), company_id=company_id).order_by("id")
+
+
 def lock_issues(company_id: UUID, ids: Sequence[UUID | None]) -> dict[UUID, Issue]:
     """Row locks are taken in one order: issues by id, then runs by id."""
-    rows = for_update().filter(company_id=company_id, id__in=[id for id in ids if id]).order_by("id")
-    return {issue.id: issue for issue in rows}
+    return {issue.id: issue for issue in _locked(company_id, [id for id in ids if id])}
 
 
 def begin(actor: Actor, issue: Issue, seen: Issue) -> IssueWrite:
@@ -73,7 +78,7 @@ def admit(write: IssueWrite, must_be_free: Sequence[Issue]) -> None:
     if write.actor.run_id:
         if write.run is None:
             raise not_found("run")
-        liveness.renew_lease(write.run, write.now)
+        liveness.prove_live(write.actor, write.run, write.now)
     for issue in must_be_free:
         require_not_held(issue)
     authority.require_writer(write.actor, write.issue.company_id)
@@ -100,7 +105,7 @@ def finish(write: IssueWrite) -> None:
     attempts.forget_if_moved(write)
     if write.events:
         issue.updated_at = write.now
-    if columns := [column for column in write.before if write.changed(column)]:
-        issue.save(update_fields=columns)
+    if columns := [column for column, before in write.before.items() if getattr(issue, column) != before]:
+        sql.update(issue, columns)
     wakes.settle(write)
     events.publish(write.events, write.topics)

@@ -1,15 +1,22 @@
 """Telling agents that they have something to do."""
 
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import QuerySet
 
-from reviews import db, events
+from reviews import db, events, sql
 from reviews.attempts import CLAIMABLE
 from reviews.models import CLOSED, OPEN, Blocker, Issue, Status, Wake, WakeReason
 from reviews.queries.graph import is_blocked
+from reviews.sql import Slot, compiled
 from reviews.writes import IssueWrite
+
+_DROP = """
+    DELETE FROM reviews_wake WHERE issue_id = %(issue)s
+    AND (agent_id = %(answered_by)s OR (%(moved)s AND reason <> ALL(%(addressed)s) AND agent_id <> ALL(%(keepers)s)))
+"""
 
 
 def settle(write: IssueWrite) -> None:
@@ -21,10 +28,9 @@ def settle(write: IssueWrite) -> None:
         _wake_those_waiting(write)
     if issue.status in CLAIMABLE and not write.holder:
         _hint_at(write, issue)
-    if spent := _spent(write):
-        Wake.objects.filter(spent, issue_id=issue.id).delete()
-    if write.wakes:
-        Wake.objects.bulk_create(write.wakes)
+    if not write.is_new:
+        _drop_spent(write)
+    sql.insert(write.wakes)
 
 
 def _newly_assigned(write: IssueWrite) -> bool:
@@ -34,24 +40,26 @@ def _newly_assigned(write: IssueWrite) -> bool:
     return write.changed("assignee_agent_id") or write.before["status"] not in at_work
 
 
-def _spent(write: IssueWrite) -> Q:
-    spent = Q()
-    if write.is_new:
-        return spent
-    if write.answers_wakes and write.actor.agent_id:
-        spent |= Q(agent_id=write.actor.agent_id)
-    if write.changed("status", "assignee_agent_id", "pinned_agent_id", "opening_id"):
-        issue = write.issue
-        keepers = [] if issue.status in CLOSED or write.changed("opening_id") else [issue.assignee, issue.pinned]
-        spent |= ~Q(reason__in=Wake.ADDRESSED) & ~Q(agent_id__in=[keeper.id for keeper in keepers if keeper])
-    return spent
+def _drop_spent(write: IssueWrite) -> None:
+    issue = write.issue
+    answered_by = write.actor.agent_id if write.answers_wakes else None
+    moved = write.changed("status", "assignee_agent_id", "pinned_agent_id", "opening_id")
+    keepers = [] if issue.status in CLOSED or write.changed("opening_id") else [issue.assignee, issue.pinned]
+    if answered_by or moved:
+        terms = {"issue": issue.id, "answered_by": answered_by, "moved": moved}
+        sql.execute(_DROP, terms | {"addressed": Wake.ADDRESSED, "keepers": [each.id for each in keepers if each]})
+
+
+@compiled
+def _blocked_by(issue_id: Slot) -> QuerySet[Blocker, Any]:
+    return Blocker.objects.filter(blocked_by_id=issue_id).values_list("issue_id")
 
 
 def _wake_those_waiting(write: IssueWrite) -> None:
     issue = write.issue
     blocked_ids: Collection[UUID] = ()
     if issue.status == Status.DONE:
-        blocked_ids = list(Blocker.objects.filter(blocked_by_id=issue.id).values_list("issue_id", flat=True))
+        blocked_ids = _blocked_by.column(issue.id)
     if not blocked_ids and not issue.parent_id:
         return
     # Of two last blockers, or two last children, that close at once, one must see the other.

@@ -6,11 +6,19 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
+from django.db.models import QuerySet
+
 from reviews import events
 from reviews.actors import SYSTEM, Actor
 from reviews.models import CheckoutLock, Decision, Event, Issue, Run, Stage, Wake, WakeReason
 from reviews.queries.issues import Snapshot
 from reviews.queries.stages import Stages, stages_of
+from reviews.sql import Slot, compiled
+
+
+@compiled
+def _decisions_in(issue_id: Slot, submission: Slot) -> QuerySet[Decision]:
+    return Decision.objects.filter(issue_id=issue_id, submission=submission)
 
 
 @dataclass
@@ -50,7 +58,7 @@ class IssueWrite:
     @cached_property
     def decisions(self) -> list[Decision]:
         """Those of the latest submission."""
-        return list(Decision.objects.filter(issue_id=self.issue.id, submission=self.issue.submission))
+        return _decisions_in(self.issue.id, self.issue.submission)
 
     @property
     def votes(self) -> list[Decision]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Func, Value
+from django.db.models import F, Func, QuerySet
 
 from reviews import attempts, authority, liveness, ownership
 from reviews.actors import Actor
@@ -14,7 +14,8 @@ from reviews.models import CLOSED, Issue, Run, Status
 from reviews.queries import work
 from reviews.queries.issues import Snapshot
 from reviews.refusals import Code, Refusal
-from reviews.transaction import admit, begin, finish, for_update, writing
+from reviews.sql import Slot, among, compiled
+from reviews.transaction import admit, begin, finish, for_update, lock_issues, writing
 from reviews.writes import IssueWrite
 
 
@@ -44,7 +45,7 @@ def claim_next(actor: Actor, limit: RetryLimit | None = None) -> Snapshot | None
     while ids := work.candidates(company_id, agent_id, excluding=tried):
         try:
             with transaction.atomic():
-                issue = _lock_best(ids)
+                issue = _lock_best(company_id, ids)
                 tried.add(issue.id)
                 write = begin(actor, issue, issue)
                 admit(write, [issue])
@@ -55,14 +56,20 @@ def claim_next(actor: Actor, limit: RetryLimit | None = None) -> Snapshot | None
             if refusal.code == Code.RUN_NOT_LIVE:
                 raise
     with transaction.atomic():
-        liveness.renew_lease(*liveness.lock_run(run_id))
+        liveness.prove_live(actor, *liveness.lock_run(run_id))
     return None
 
 
-def _lock_best(ids: list[UUID]) -> Issue:
+@compiled
+def _first_unlocked(ids: Slot) -> QuerySet[Issue]:
+    in_order = Func(ids, F("id"), function="array_position")
+    return for_update(skip_locked=True).filter(among("id", ids)).order_by(in_order)[:1]
+
+
+def _lock_best(company_id: UUID, ids: list[UUID]) -> Issue:
     """Pass over issues that others are claiming. If all are busy, wait: the write in the way may be only a comment."""
-    in_order = Func(Value(ids), F("id"), function="array_position")
-    return for_update(skip_locked=True).filter(id__in=ids).order_by(in_order).first() or for_update().get(id=ids[0])
+    unlocked = _first_unlocked(ids)
+    return unlocked[0] if unlocked else lock_issues(company_id, ids[:1])[ids[0]]
 
 
 def _claim_offered(write: IssueWrite, agent_id: UUID, limit: RetryLimit | None) -> None:

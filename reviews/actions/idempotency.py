@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from reviews import db
 from reviews.actors import Actor
 from reviews.models import StoredReply
 from reviews.refusals import Code, Refusal
+from reviews.sql import Slot, compiled
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,11 @@ class Answer:
     body: bytes
     # False if it holds a secret, or reports that nothing was done.
     storable: bool = True
+
+
+@compiled
+def _stored(id: Slot) -> QuerySet[StoredReply]:
+    return StoredReply.objects.filter(id=id)
 
 
 def once(actor: Actor, key: str, request: bytes, perform: Callable[[], Answer]) -> tuple[Answer, bool]:
@@ -30,7 +37,7 @@ def once(actor: Actor, key: str, request: bytes, perform: Callable[[], Answer]) 
     digest = hashlib.sha256(request).digest()
     with transaction.atomic():
         db.lock_names(f"idempotency:{id}")
-        if stored := StoredReply.objects.filter(id=id).first():
+        for stored in _stored(id):
             if bytes(stored.request_digest) != digest:
                 raise Refusal(
                     Code.IDEMPOTENCY_CONFLICT, "This idempotency key was used for another request. Use a new key."

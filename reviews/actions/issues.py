@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 
-from reviews import authority, comments, editing, graph, liveness, ownership, policies, staging
+from reviews import authority, comments, editing, graph, liveness, ownership, policies, sql, staging
 from reviews.actions.comments import Verdict, say
 from reviews.actors import Actor
 from reviews.editing import Changes
@@ -19,6 +19,11 @@ from reviews.refusals import Code, Refusal, not_found
 from reviews.transaction import finish, lock_issues, require_not_held, writing
 from reviews.verdicts import read_verdict
 from reviews.writes import IssueWrite
+
+_NEXT_NUMBER = """
+    UPDATE reviews_issuecounter SET last_number = last_number + 1 WHERE company_id = %s
+    RETURNING last_number, clock_timestamp()
+"""
 
 # The columns whose changes are reported, under the names that the API gives them.
 REPORTED = {
@@ -77,19 +82,13 @@ def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) 
     run = None
     if actor.run_id:
         run, now = liveness.lock_run(actor.run_id)
-        liveness.renew_lease(run, now)
+        liveness.prove_live(actor, run, now)
     if parent:
         require_not_held(parent)
     authority.require_writer(actor, company.id)
 
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "UPDATE reviews_issuecounter SET last_number = last_number + 1 WHERE company_id = %s"
-            " RETURNING last_number, clock_timestamp()",
-            [company.id],
-        )
-        number, created_at = cursor.fetchone()
-    issue = Issue.objects.create(
+    ((number, created_at),) = sql.rows(_NEXT_NUMBER, [company.id])
+    issue = Issue(
         company_id=company.id,
         number=number,
         identifier=f"{company.issue_prefix}-{number}",
@@ -99,6 +98,7 @@ def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) 
         created_at=created_at,
         updated_at=created_at,
     )
+    sql.insert([issue])
     write = IssueWrite(actor, issue, ownership.create_lock(issue), holder=None, run=run, now=created_at, is_new=True)
     write.stages = Stages()
     write.record("issue.created", identifier=issue.identifier, title=title)

@@ -7,8 +7,9 @@ from uuid import UUID
 from django.db import InterfaceError, OperationalError, transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
+from psycopg.errors import LockNotAvailable
 
-from reviews import attempts, cleanup, events, liveness, progress
+from reviews import attempts, cleanup, events, liveness, progress, sql
 from reviews.actors import SYSTEM
 from reviews.models import Agent, CheckoutLock, Event, Issue, Run, RunStatus, Status, live_run
 from reviews.queries.feed import number_events
@@ -64,8 +65,9 @@ def attend_to_stalled_issues() -> None:
 
 @transaction.atomic
 def _attend_to(issue_id: UUID) -> None:
-    """Beginning the write reaps a dead holder. An issue that someone else is writing waits for the next sweep."""
-    for issue in for_update(skip_locked=True).filter(id=issue_id):
+    """Beginning the write reaps a dead holder. A write in the way is short, but a cascade's is not worth the wait."""
+    sql.execute("SET LOCAL lock_timeout = '1s'")
+    for issue in for_update().filter(id=issue_id):
         write = begin(SYSTEM, issue, issue)
         if not issue.hold_id:
             _end_rest(write)
@@ -112,7 +114,9 @@ def _each(ids: Iterable[UUID], handle: Callable[[UUID], None]) -> None:
     for id in ids:
         try:
             handle(id)
-        except (OperationalError, InterfaceError):
+        except (OperationalError, InterfaceError) as error:
+            if isinstance(error.__cause__, LockNotAvailable):
+                return
             raise
         except Exception:
             # One bad row must not keep every lock behind it from being freed.

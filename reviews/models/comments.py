@@ -65,7 +65,7 @@ class Wake(Record):
     """The inbox merges these per agent and issue. Rows are never updated, so waking takes no lock."""
 
     # These stay until the agent answers. The others last only while the issue is the agent's to act on.
-    ADDRESSED = (WakeReason.MENTIONED, WakeReason.RECOVERY_OPENED, WakeReason.ON_DEMAND)
+    ADDRESSED = [WakeReason.MENTIONED.value, WakeReason.RECOVERY_OPENED.value, WakeReason.ON_DEMAND.value]
 
     agent = models.ForeignKey(Agent, models.PROTECT, related_name="wakes")
     issue = models.ForeignKey(Issue, models.PROTECT, related_name="wakes")

@@ -1,13 +1,15 @@
 """From a bearer token to whoever holds it."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import BooleanField, ExpressionWrapper, Q
+from django.db.models import QuerySet
 
 from reviews import tokens
 from reviews.actors import Actor
 from reviews.models import ApiKey, Role, Run
 from reviews.principals import Principal
+from reviews.sql import Slot, compiled
 
 
 @dataclass(frozen=True)
@@ -17,18 +19,16 @@ class Credential:
     revoked: bool = False
 
 
-def identify(token: str, arrived: float | None = None) -> Credential | None:
-    token_hash = tokens.hash_token(token)
-    if token.startswith(tokens.RUN_PREFIX):
-        revoked = ExpressionWrapper(Q(key__revoked_at__isnull=False), output_field=BooleanField())
-        runs = Run.objects.filter(token_hash=token_hash).values_list("id", "agent_id", "company_id", revoked)
-        for run_id, agent_id, company_id, is_revoked in runs:
-            actor = Actor(Principal.agent(agent_id), {company_id: Role.MEMBER}, run_id=run_id, arrived=arrived)
-            return Credential(actor, is_revoked)
-        return None
+@compiled
+def _run_with(token_hash: Slot) -> QuerySet[Run, Any]:
+    return Run.objects.filter(token_hash=token_hash).values_list("id", "agent_id", "company_id", "key__revoked_at")
 
+
+@compiled
+def _key_with(token_hash: Slot) -> QuerySet[ApiKey, Any]:
+    """One row for each of a person's companies."""
     keys = ApiKey.objects.filter(token_hash=token_hash, revoked_at=None).exclude(owner_user__is_active=False)
-    rows = keys.values_list(
+    return keys.values_list(
         "id",
         "owner_agent_id",
         "owner_agent__company_id",
@@ -37,6 +37,18 @@ def identify(token: str, arrived: float | None = None) -> Credential | None:
         "owner_user__memberships__company_id",
         "owner_user__memberships__role",
     )
+
+
+def identify(token: str, arrived: float | None = None) -> Credential | None:
+    token_hash = tokens.hash_token(token)
+    if token.startswith(tokens.RUN_PREFIX):
+        for run_id, agent_id, company_id, revoked_at in _run_with.rows(token_hash):
+            roles = {company_id: Role.MEMBER.value}
+            actor = Actor(Principal.agent(agent_id), roles, run_id=run_id, token_hash=token_hash, arrived=arrived)
+            return Credential(actor, revoked=revoked_at is not None)
+        return None
+
+    rows = _key_with.rows(token_hash)
     for key_id, agent_id, agent_company_id, user_id, is_superuser, _, _ in rows:
         roles = {agent_company_id: Role.MEMBER} if agent_id else {row[-2]: row[-1] for row in rows if row[-2]}
         principal = Principal.either(agent_id, user_id)

@@ -1,22 +1,16 @@
 """Walking parents and blockers."""
 
 from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
-from django.db import connection
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Value
 
-from reviews import limits
+from reviews import limits, sql
 from reviews.models import Blocker, Issue, Status
+from reviews.sql import Slot, among, compiled
 
-_SUMMARY = "issue.id, identifier, title, status, priority, assignee_agent_id, assignee_user_id"
-_NEIGHBOURS = f"""
-    SELECT {_SUMMARY}, true AS is_blocker FROM reviews_blocker JOIN reviews_issue AS issue ON issue.id = blocked_by_id
-    WHERE issue_id = %(id)s
-    UNION ALL
-    (SELECT {_SUMMARY}, false FROM reviews_blocker JOIN reviews_issue AS issue ON issue.id = issue_id
-     WHERE blocked_by_id = %(id)s LIMIT {limits.PAGE})
-"""
+_SUMMARY = ("id", "identifier", "title", "status", "priority", "assignee_agent_id", "assignee_user_id")
 _ANCESTORS = f"""
     WITH RECURSIVE line AS (
         SELECT id, parent_id, 1 AS height FROM reviews_issue WHERE company_id = %s AND id = %s
@@ -24,7 +18,7 @@ _ANCESTORS = f"""
         SELECT issue.id, issue.parent_id, height + 1
         FROM reviews_issue AS issue JOIN line ON issue.id = line.parent_id WHERE height <= %s
     )
-    SELECT {_SUMMARY} FROM line JOIN reviews_issue AS issue USING (id) ORDER BY height
+    SELECT {", ".join(_SUMMARY)} FROM line JOIN reviews_issue USING (id) ORDER BY height
 """
 _HEIGHT = """
     WITH RECURSIVE tree AS (
@@ -49,24 +43,28 @@ def ancestors_of(company_id: UUID, parent_id: UUID) -> list[Issue]:
     return list(Issue.objects.raw(_ANCESTORS, [company_id, parent_id, limits.TREE_DEPTH]))
 
 
+@compiled
+def _neighbours(issue_id: Slot) -> QuerySet[Issue]:
+    summaries = Issue.objects.only(*_SUMMARY)
+    blockers = summaries.filter(blocking__issue_id=issue_id).annotate(is_blocker=Value(True))
+    blocked = summaries.filter(blockers__blocked_by_id=issue_id).annotate(is_blocker=Value(False))
+    return blockers.union(blocked[: limits.PAGE], all=True)
+
+
 def neighbours(issue_id: UUID) -> tuple[list[Issue], list[Issue]]:
     """The issues that block this one, and those that it blocks, with only the fields of a summary loaded."""
-    rows = list(Issue.objects.raw(_NEIGHBOURS, {"id": issue_id}))
+    rows = _neighbours(issue_id)
     blockers = [row for row in rows if vars(row)["is_blocker"]]
     return blockers, [row for row in rows if row not in blockers]
 
 
 def height_of(issue_id: UUID) -> int:
-    with connection.cursor() as cursor:
-        cursor.execute(_HEIGHT, [issue_id])
-        return int(cursor.fetchone()[0])
+    return int(sql.rows(_HEIGHT, [issue_id])[0][0])
 
 
 def waits_for(issue_ids: Collection[UUID], target_id: UUID) -> bool:
     """Whether the target is one of these issues, or blocks one of them at any remove."""
-    with connection.cursor() as cursor:
-        cursor.execute(_WAITS_FOR, [list(issue_ids), target_id])
-        return bool(cursor.fetchone()[0])
+    return bool(sql.rows(_WAITS_FOR, [list(issue_ids), target_id])[0][0])
 
 
 def unresolved_blockers() -> QuerySet[Blocker]:
@@ -74,8 +72,16 @@ def unresolved_blockers() -> QuerySet[Blocker]:
     return Blocker.objects.exclude(blocked_by__status=Status.DONE)
 
 
-def unresolved_blocker_ids(issue_id: UUID) -> list[UUID]:
-    return list(unresolved_blockers().filter(issue_id=issue_id).values_list("blocked_by_id", flat=True))
+@compiled
+def _waits(issue_ids: Slot) -> QuerySet[Blocker, Any]:
+    return unresolved_blockers().filter(among("issue_id", issue_ids)).values_list("issue_id", "blocked_by_id")
+
+
+def unresolved_blocker_ids(issue_ids: list[UUID]) -> dict[UUID, list[UUID]]:
+    found: dict[UUID, list[UUID]] = {id: [] for id in issue_ids}
+    for issue_id, blocker_id in _waits.rows(issue_ids):
+        found[issue_id].append(blocker_id)
+    return found
 
 
 def is_blocked() -> Exists:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.search import SearchQuery
@@ -12,9 +13,9 @@ from reviews.actors import Actor
 from reviews.models import CheckoutLock, Comment, Company, Document, Issue, Run, live_run
 from reviews.models.comments import COMMENT_WORDS
 from reviews.models.issues import ISSUE_WORDS
-from reviews.queries.lookups import by_id
+from reviews.queries.lookups import by_id, own, parse_id
 from reviews.queries.stages import Stages, stages_of
-from reviews.refusals import not_found
+from reviews.sql import Slot, among, compiled
 
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]{0,9}-[0-9]{1,10}")
 SORT_COLUMNS = {"number": "number", "created": "number", "updated": "updated_at", "id": "id"}
@@ -31,25 +32,36 @@ class Snapshot:
     holder: Run | None
 
 
+@compiled
+def _id_of(identifier: Slot) -> QuerySet[Issue, Any]:
+    return Issue.objects.filter(identifier=identifier).values_list("id")
+
+
+def _resolve(reference: str) -> UUID:
+    if IDENTIFIER.fullmatch(reference):
+        found: list[UUID] = _id_of.column(reference.upper())
+        if found:
+            return found[0]
+    return parse_id(reference, "issue")
+
+
 def named(reference: str) -> Q:
     """A filter for the issue with this id or identifier."""
-    if IDENTIFIER.fullmatch(reference):
-        return Q(identifier=reference.upper())
-    try:
-        return Q(id=UUID(reference))
-    except ValueError:
-        raise not_found("issue") from None
+    return Q(id=_resolve(reference))
 
 
 def visible_issues(actor: Actor) -> QuerySet[Issue]:
     return Issue.objects.filter(company_id__in=actor.company_ids)
 
 
+@compiled
+def _glance(id: Slot) -> QuerySet[Issue]:
+    return Issue.objects.filter(id=id).only("company_id", "opening_id")
+
+
 def find_issue(actor: Actor, reference: str) -> Issue:
     """Just enough of an issue to act on it. The action reads the rest under its lock."""
-    for issue in visible_issues(actor).filter(named(reference)).only("company_id", "opening_id"):
-        return issue
-    raise not_found("issue")
+    return own(actor, _glance(_resolve(reference)), "issue")
 
 
 def with_holders(issues: QuerySet[Issue]) -> QuerySet[Issue]:
@@ -67,10 +79,19 @@ def snapshots(issues: Iterable[Issue]) -> list[Snapshot]:
     ]
 
 
+@compiled
+def in_full(ids: Slot) -> QuerySet[Issue]:
+    return with_holders(Issue.objects.filter(among("id", ids)))
+
+
 def find_snapshot(actor: Actor, reference: str) -> Snapshot:
-    for snapshot in snapshots(with_holders(visible_issues(actor).filter(named(reference)))):
-        return snapshot
-    raise not_found("issue")
+    return snapshots([own(actor, in_full([_resolve(reference)]), "issue")])[0]
+
+
+def snapshots_of(ids: list[UUID]) -> list[Snapshot]:
+    """In the order given."""
+    found = {snapshot.issue.id: snapshot for snapshot in snapshots(in_full(ids))}
+    return [found[id] for id in ids]
 
 
 def in_order(company: Company, sort: str, descending: bool, after_id: UUID | None = None) -> QuerySet[Issue]:
@@ -85,9 +106,14 @@ def in_order(company: Company, sort: str, descending: bool, after_id: UUID | Non
     return rows.order_by(*dict.fromkeys([sign + column, f"{sign}number"]))
 
 
-def documents_of(issue_id: UUID) -> QuerySet[Document]:
+def documents_of(issue_id: UUID | Slot) -> QuerySet[Document]:
     """Their bodies are read only when asked for."""
-    return Document.objects.filter(issue_id=issue_id).select_related("latest").defer("latest__body").order_by("key")
+    return Document.objects.filter(Q(issue_id=issue_id)).select_related("latest").defer("latest__body").order_by("key")
+
+
+@compiled
+def document_summaries(issue_id: Slot) -> QuerySet[Document]:
+    return documents_of(issue_id)
 
 
 def search(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:

@@ -1,30 +1,49 @@
 """Finding one thing by its id. What lies in another company is not found."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 from uuid import UUID
 
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from reviews.actors import Actor
-from reviews.models import Agent, Company, Recovery, Run
+from reviews.models import Agent, Company, Issue, Recovery, Run
 from reviews.refusals import Code, Refusal, not_found
+from reviews.sql import Row, Slot, compiled
 
-Row = TypeVar("Row", bound=Model)
+Owned = TypeVar("Owned", Issue, Run)
+
+
+def parse_id(reference: str | UUID, what: str) -> UUID:
+    try:
+        return UUID(str(reference))
+    except ValueError:
+        raise not_found(what) from None
 
 
 def by_id(rows: QuerySet[Row], reference: str | UUID, what: str, column: str = "id") -> Row:
-    try:
-        id = UUID(str(reference))
-    except ValueError:
-        raise not_found(what) from None
-    for row in rows.filter(**{column: id}):
+    for row in rows.filter(**{column: parse_id(reference, what)}):
         return row
     raise not_found(what)
 
 
+def own(actor: Actor, found: Sequence[Owned], what: str) -> Owned:
+    if found and found[0].company_id in actor.roles:
+        return found[0]
+    raise not_found(what)
+
+
+@compiled
+def _company(id: Slot) -> QuerySet[Company]:
+    return Company.objects.filter(id=id).defer("workspace_hook_secret")
+
+
 def find_company(actor: Actor, reference: str) -> Company:
-    return by_id(Company.objects.filter(id__in=actor.company_ids), reference, "company")
+    id = parse_id(reference, "company")
+    if id not in actor.roles:
+        raise not_found("company")
+    return _company(id)[0]
 
 
 def find_agent(actor: Actor, reference: str, company_id: UUID | None = None) -> Agent:
@@ -47,13 +66,22 @@ def find_agent(actor: Actor, reference: str, company_id: UUID | None = None) -> 
         return matches[0]
 
 
-def visible_runs(actor: Actor) -> QuerySet[Run]:
+def _runs() -> QuerySet[Run]:
     """Each with `now`, the database's time, by which to tell whether it is live."""
-    return Run.objects.filter(company_id__in=actor.company_ids).annotate(now=Now())  # type: ignore[no-redef]
+    return Run.objects.annotate(now=Now())  # type: ignore[no-redef]
+
+
+def visible_runs(actor: Actor) -> QuerySet[Run]:
+    return _runs().filter(company_id__in=actor.company_ids)
+
+
+@compiled
+def _run(id: Slot) -> QuerySet[Run]:
+    return _runs().filter(id=id)
 
 
 def find_run(actor: Actor, reference: str) -> Run:
-    return by_id(visible_runs(actor), reference, "run")
+    return own(actor, _run(parse_id(reference, "run")), "run")
 
 
 def find_recovery(actor: Actor, reference: str) -> Recovery:

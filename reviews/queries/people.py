@@ -1,12 +1,14 @@
 """Who is in a company, and who answers for whom."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
 
 from reviews.models import Agent, Issue, Membership, Role
 from reviews.principals import Principal
+from reviews.sql import Slot, among, compiled
 
 _MANAGERS = """
     WITH RECURSIVE chain AS (
@@ -27,15 +29,24 @@ def deciding_members() -> QuerySet[Membership]:
     return Membership.objects.filter(user__is_active=True).exclude(role=Role.VIEWER)
 
 
+@compiled
+def _agents_among(company_id: Slot, ids: Slot) -> QuerySet[Agent, Any]:
+    return Agent.objects.filter(among("id", ids), company_id=company_id).values_list("id", "status")
+
+
+@compiled
+def _members_among(company_id: Slot, ids: Slot) -> QuerySet[Membership, Any]:
+    return deciding_members().filter(among("user_id", ids), company_id=company_id).values_list("user_id")
+
+
 def deciders_among(company_id: UUID, principals: Collection[Principal]) -> dict[Principal, bool]:
     """Those who are the company's agents, members or admins, each with whether it can act now."""
     found: dict[Principal, bool] = {}
     if agent_ids := [p.id for p in principals if p.type == "agent"]:
-        agents = Agent.objects.filter(company_id=company_id, id__in=agent_ids).values_list("id", "status")
+        agents = _agents_among.rows(company_id, agent_ids)
         found |= {Principal.agent(id): status == Agent.Status.ACTIVE for id, status in agents}
     if user_ids := [p.id for p in principals if p.type == "user"]:
-        members = deciding_members().filter(company_id=company_id, user_id__in=user_ids)
-        found |= {Principal.user(id): True for id in members.values_list("user_id", flat=True)}
+        found |= {Principal.user(id): True for id in _members_among.column(company_id, user_ids)}
     return found
 
 

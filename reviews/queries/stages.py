@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from reviews.models import Issue, Participant, Stage
 from reviews.policies import Policy, Seat, Terms
+from reviews.sql import Slot, among, compiled
 
 
 @dataclass
@@ -18,12 +19,16 @@ class Stages:
     frozen: list[Stage] = field(default_factory=list)
 
 
+@compiled
+def _seats(issue_ids: Slot, frozen_ids: Slot) -> QuerySet[Participant]:
+    in_use = Q(stage__position__isnull=False) | Q(among("stage_id", frozen_ids))
+    seats = Participant.objects.filter(among("stage__issue_id", issue_ids), in_use)
+    return seats.select_related("stage").order_by("stage__position", "position")
+
+
 def stages_of(issues: Sequence[Issue]) -> dict[UUID, Stages]:
-    frozen_ids = [id for issue in issues for id in issue.frozen_stage_ids]
-    in_use = Q(stage__position__isnull=False) | Q(stage_id__in=frozen_ids)
-    seats = Participant.objects.filter(in_use, stage__issue_id__in=[issue.id for issue in issues])
     stages: dict[UUID, Stage] = {}
-    for seat in seats.select_related("stage").order_by("stage__position", "position"):
+    for seat in _seats([issue.id for issue in issues], [id for issue in issues for id in issue.frozen_stage_ids]):
         if seat.stage_id not in stages:
             stages[seat.stage_id], seat.stage.seats = seat.stage, []
         stages[seat.stage_id].seats.append(seat)

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 
-from reviews.queries.lookups import Row
+from reviews.sql import Row
 
 
 class Filters(django_filters.FilterSet):  # type: ignore[misc]

@@ -4,13 +4,13 @@ from typing import Any
 
 from django.urls import path
 from rest_framework import serializers
+
 from reviews import limits
 from reviews.actions.cascades import preview, release_hold, retry_undo, start_cascade
 from reviews.models import Issue
 from reviews.models.cascades import HoldMode, TreeHold
 from reviews.queries.cascades import visible_holds
 from reviews.queries.lookups import by_id
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, Reply, operation
 from tracker.api.shapes import cascades as shapes

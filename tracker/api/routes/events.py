@@ -7,11 +7,11 @@ import django_filters
 from django.db.models import Q, QuerySet
 from django.urls import path
 from rest_framework import serializers
+
 from reviews import events
 from reviews.events import EventShape
 from reviews.models import Company, Event, Issue, Run
-from reviews.queries.feed import company_events
-
+from reviews.queries.feed import company_events, events_after
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, Reply, Wait, operation
 from tracker.api.filtering import Filters
@@ -44,7 +44,7 @@ class Feed(Endpoint):
     @operation(query=FeedQuery)
     def get(self, company: Company, query: dict[str, Any]) -> Reply[list[FeedEntry]]:
         """Follow the company's events in order. Following the cursor never skips one."""
-        rows = company_events(company.id).filter(position__gt=query["after"])[: query["limit"]]
+        rows = events_after(company.id, query["after"], query["limit"])
         entries = [FeedEntry(**events.as_json(row), cursor=row.position) for row in rows]
         if entries or not query["wait_seconds"]:
             return Reply(entries)

@@ -7,6 +7,7 @@ import django_filters
 from django.db.models import Exists, OuterRef, QuerySet
 from django.urls import path
 from rest_framework import serializers
+
 from reviews import limits
 from reviews.actions.issues import create_issue, update_issue
 from reviews.editing import Changes
@@ -15,7 +16,6 @@ from reviews.policies import Policy
 from reviews.queries import issues
 from reviews.queries.graph import ancestors_of, neighbours
 from reviews.queries.issues import Snapshot
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.filtering import AnyOf, Filters
@@ -148,7 +148,7 @@ class OneIssue(Endpoint):
         """Read an issue, by its id or its identifier."""
         row = issue.issue
         blocked_by, blocks = neighbours(row.id)
-        documents = list(issues.documents_of(row.id))
+        documents = issues.document_summaries(row.id)
         return {
             **shapes.issue(issue),
             "ancestors": ancestors(row),

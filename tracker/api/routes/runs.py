@@ -6,12 +6,12 @@ import django_filters
 from django.db.models import QuerySet
 from django.urls import path
 from rest_framework import serializers
+
 from reviews import limits
 from reviews.actions.runs import Process, cancel_run, finish_run, heartbeat, open_run
 from reviews.actions.yielding import resume_run, retry_cleanup, yield_run
 from reviews.models import Company, Issue, ProcessState, Run, RunStatus, live_run
 from reviews.queries.lookups import visible_runs
-
 from tracker.api import inputs, wire
 from tracker.api.endpoint import Endpoint, Reply, operation
 from tracker.api.filtering import AnyOf, Filters

@@ -3,12 +3,13 @@
 from datetime import datetime
 from uuid import UUID
 
+from typing_extensions import TypedDict
+
 from reviews import limits
 from reviews.cascades.planning import Plan
 from reviews.cascades.subtree import Node
 from reviews.models.cascades import TreeHold
 from reviews.models.journals import JournalStep
-from typing_extensions import TypedDict
 
 
 class StepShape(TypedDict):

@@ -4,9 +4,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from reviews.models import ProcessState, Recovery, Run, RunStatus
 from typing_extensions import TypedDict
 
+from reviews.models import ProcessState, Recovery, Run, RunStatus
 from tracker.api.shapes.issues import PrincipalShape, principal
 
 
