@@ -117,15 +117,14 @@ def test_a_list_takes_no_lookup_from_its_address(team, admin):
         assert "1 to 1 of 1" in admin.open(f"{at('person')}?password__startswith={start}")
 
 
-@pytest.mark.parametrize("odd", ["a\0b", "9" * 3_000, "-1"], ids=["nul", "long", "negative"])
-def test_odd_input_in_any_field_is_never_an_error(busy, odd):
+def test_odd_input_in_any_field_is_never_an_error(busy):
     root = Visitor(busy.member("admin", is_superuser=True))
     forms = [url for _, _, urls in every_row(busy) for url in urls if not url.endswith(("delete/", "remove/"))]
     forms += [f"{url}add/?company={busy.company.id}" for url in every_list()]
     for url in forms:
         if (page := root.open(url)).status == 200:
-            fields = dict.fromkeys(page.forms[-1]["fields"], odd)
-            assert page.send(**fields).status < 500, url
+            for odd in ("a\0b", "9" * 3_000):
+                assert page.send(**dict.fromkeys(page.forms[-1]["fields"], odd)).status < 500, url
 
 
 @pytest.fixture

@@ -45,15 +45,19 @@ def visit(browser, team, live_server):
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         page.clock.install()
         page.goto(path)
-        page.get_by_label("Username").fill(member.person.username)
-        page.get_by_label("Password").fill(PASSWORD)
-        press(page, "Log in")
+        log_in(page, member)
         return page
 
     yield visit
     for context in contexts:
         context.close()
     assert not errors
+
+
+def log_in(page, member):
+    page.get_by_label("Username").fill(member.person.username)
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Log in")
 
 
 def press(page, name):
@@ -110,6 +114,15 @@ def test_force_release_frees_the_lock_and_keeps_the_draft(team, visit):
     expect(page.locator(".timeline")).to_contain_text("forced the release of Qa's lock")
     expect(page.get_by_label("Your comment")).to_have_value("Half a thought")
     assert team.read(issue)["checkoutRunId"] is None
+
+
+def test_a_reason_outlives_a_session_that_has_ended(team, visit):
+    page = visit(team.admin, at("issue", team.review()))
+    page.get_by_label("Your comment").fill("A long reason")
+    page.context.clear_cookies(name="sessionid")
+    press(page, "Approve")
+    log_in(page, team.admin)
+    expect(page.get_by_label("Your comment")).to_have_value("A long reason")
 
 
 def test_a_viewer_reads_and_can_press_nothing(team, visit):

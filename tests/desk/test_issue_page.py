@@ -87,7 +87,7 @@ def test_the_pipeline_names_stand_ins_and_escalations(team, admin):
     page, me = admin.open(at("issue", issue)), team.admin.person.username
     assert f"Review Passed 1 of 1 approval Qa approved, by {me}" in page
     assert f"Approval Escalated 0 of 1 approval Last {me} to decide" in page
-    assert f"Stage 2 was escalated to {me}: no participant is left to decide" in page
+    assert f"Stage 2 was escalated to {me}: no participant is left to decide. Your decision settles" in page
 
 
 def test_reassigning_to_a_participant_moves_the_pin(team, admin):

@@ -93,9 +93,7 @@ class RestoreTree(StartCascade):
 
     @classmethod
     def applies(cls, issue: Issue) -> bool:
-        if issue.hold_id or issue.status not in CLOSED:
-            return False
-        return issue.status == Status.CANCELLED and still_cancelled().filter(issue=issue).exists()
+        return issue.status == Status.CANCELLED and not issue.hold_id and still_cancelled().filter(issue=issue).exists()
 
 
 CASCADES: dict[str, type[ActionForm[Issue]]] = {

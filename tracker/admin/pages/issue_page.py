@@ -43,15 +43,19 @@ def context(actor: Actor, snapshot: Snapshot, before: int | None) -> dict[str, A
     blocked_by, blocks = neighbours(issue.id)
     recoveries = issue.recoveries.filter(status=Recovery.Status.OPEN).select_related("run__agent")
     children = issue.children.only("identifier", "title", "status", "parent").order_by("number")[: CHILDREN + 1]
+    instructions, description = render(issue.review_instructions), render(issue.description)
+    documents, story = _documents(issue, render), timeline.tell(events, names, render)
+    escalations = [entry for entry in story if entry.event.action == "issue.escalated"]
     return {
         "issue": issue,
         "snapshot": snapshot,
         "steps": pipeline.steps(issue, snapshot.stages, dossier.decisions_of(issue), names),
         "policy_differs": snapshot.stages.frozen and snapshot.stages.frozen != snapshot.stages.policy,
-        "instructions": render(issue.review_instructions),
-        "description": render(issue.description),
-        "documents": _documents(issue, render),
-        "timeline": timeline.tell(events, names, render),
+        "instructions": instructions,
+        "description": description,
+        "documents": documents,
+        "timeline": story,
+        "escalation": escalations[-1] if issue.escalated and escalations else None,
         "last_event": events[0].id if events and not before else dossier.last_event_id(issue.id),
         "earlier": events[-1].id if len(events) == dossier.EVENTS else None,
         "relations": {"Blocked by": blocked_by, "Blocks": blocks[:CHILDREN], "Children": children[:CHILDREN]},

@@ -29,6 +29,7 @@ from tracker.admin.pages.issue_forms import (
     UnlinkPullRequest,
 )
 
+URGENT = (Priority.CRITICAL, Priority.HIGH)
 # The domain words these for agents.
 STALE = {
     Code.STAGE_CHANGED: "The review moved on after you opened this page, so nothing was done.",
@@ -69,7 +70,7 @@ class IssueAdmin(DeskAdmin[Issue]):
     columns = {
         "Issue": lambda issue: cells.link(issue),
         "Status": lambda issue: cells.pill("escalated" if issue.escalated else issue.status),
-        "Priority": lambda issue: cells.words(issue.priority),
+        "Priority": lambda issue: (cells.pill if issue.priority in URGENT else cells.words)(issue.priority),
         "Assignee": lambda issue: cells.who(issue.assignee_agent, issue.assignee_user),
         "Updated": lambda issue: cells.when(issue.updated_at),
     }

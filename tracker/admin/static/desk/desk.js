@@ -62,23 +62,28 @@ function keepTickedFirst(box) {
   box.focus();
 }
 
-// A draft survives whatever else is done on the page, until it is sent.
+// A draft survives whatever else is done on the page, and a session that has ended, until Baton has taken it.
 
 const draft = document.querySelector("#decision textarea");
 const draftKey = `draft:${document.getElementById("decision")?.getAttribute("action")}`;
 if (draft) {
-  draft.value ||= sessionStorage.getItem(draftKey) ?? "";
+  const kept = JSON.parse(sessionStorage.getItem(draftKey));
+  if (kept && !(kept.wasSent && location.search === "?done")) draft.value ||= kept.text;
   sessionStorage.removeItem(draftKey);
 }
 let sent = null;
-addEventListener("pagehide", () => draft?.value && sent !== draft.form && sessionStorage.setItem(draftKey, draft.value));
+let sentAt = 0;
+addEventListener("pagehide", () => {
+  if (draft?.value) sessionStorage.setItem(draftKey, JSON.stringify({ text: draft.value, wasSent: sent === draft.form }));
+});
 addEventListener("pageshow", () => (sent = null));
 
 document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
   // A double click must not send a form twice.
-  if (sent === event.target && event.target.method === "post") event.preventDefault();
+  if (sent === event.target && event.timeStamp - sentAt < 5000) event.preventDefault();
   sent = event.target;
-  setTimeout(() => (sent = null), 10000);
+  sentAt = event.timeStamp;
 });
 
 document.addEventListener("change", ({ target }) => {
