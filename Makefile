@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint requirements
+.PHONY: run demo test guards lint requirements
 
 run: .venv/base.installed ## serve; ARGS="--port 8000" passes options
 	@exec $(BIN)/baton serve $(ARGS)
@@ -12,6 +12,9 @@ demo: .venv/base.installed
 
 test: .venv/dev.installed
 	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+guards: .venv/dev.installed ## take each guard out in turn, and show that tests fail
+	$(BIN)/python -m tests.guards $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

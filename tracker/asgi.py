@@ -5,18 +5,26 @@ from functools import partial
 
 import django
 from django.conf import settings
-from django.urls import get_resolver
+from django.template import engines
+from django.urls import reverse
 
 from tracker.server.front import Front
 from tracker.server.handlers import Handlers
 from tracker.server.waiting import WaitingRoom
 
-os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracker.settings")
-django.setup(set_prefix=False)
-get_resolver().reverse_dict  # noqa: B018 - imports every view and compiles every route before the fork
 
-from tracker.server.listener import listen  # noqa: E402 - needs the models
+def build() -> Front:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracker.settings")
+    django.setup(set_prefix=False)
+    from tracker.server.listener import listen  # needs Django loaded
 
-handlers = Handlers()
-room = WaitingRoom(partial(handlers, replay=True), listen)
-application = Front(handlers, room, threads=settings.BATON_WEB_THREADS)
+    # Django would load these on first use, in each process. Loaded now, their memory is shared.
+    reverse("admin:index")
+    engines.all()
+
+    handlers = Handlers()
+    room = WaitingRoom(partial(handlers, replay=True), listen)
+    return Front(handlers, room, threads=settings.BATON_WEB_THREADS)
+
+
+application = build()

@@ -1,7 +1,6 @@
 """Django's settings, read from the environment (docs/operating.md). Importing them starts and creates nothing."""
 
 from datetime import timedelta
-from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -16,7 +15,6 @@ from tracker.server.postgres import EmbeddedPostgres
 django_stubs_ext.monkeypatch()
 
 _data = DataDirectory()
-_here = Path(__file__).parent
 
 # Baton's own
 
@@ -40,7 +38,7 @@ USE_TZ = True
 TIME_ZONE = "UTC"
 
 INSTALLED_APPS = [
-    *(["tracker.apps.DeskConfig"] if (_here / "admin/__init__.py").exists() else []),
+    "tracker.apps.DeskConfig",  # first, so that its templates override the admin's
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

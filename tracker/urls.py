@@ -1,18 +1,13 @@
-from importlib import import_module
-from pathlib import Path
-
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import include, path
 from django.views.generic import RedirectView
 
+from tracker.admin.site import site
 from tracker.server.scrape import Metrics
 
-urlpatterns: list[URLPattern | URLResolver] = [
+urlpatterns = [
     path("api/", include("tracker.api.urls")),
     path("webhooks/", include("tracker.webhooks.urls")),
+    path("admin/", site.urls),
     path("metrics", Metrics.as_view()),
     path("", RedirectView.as_view(url="/admin/")),
 ]
-
-HERE = Path(__file__).parent
-if (HERE / "admin/site.py").exists():
-    urlpatterns.append(path("admin/", import_module("tracker.admin.site").site.urls))

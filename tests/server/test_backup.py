@@ -107,7 +107,7 @@ def test_what_is_not_a_backup_is_refused_before_anything_is_created(target, tmp_
 
 @pytest.mark.parametrize("backup", STORED, ids=lambda path: path.stem)
 def test_the_database_of_each_release_opens_with_the_current_migrations(target, backup):
-    """The files are backups of `baton demo --keep`. Add one with each release."""
+    """With each release, add a `baton backup` of `baton demo --keep`. Its secrets are a scratch server's."""
     done = target.baton("restore", backup)
     assert done.returncode == 0, done.stderr
     admin = target.start().client()

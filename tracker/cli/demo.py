@@ -79,9 +79,7 @@ def _serving(data: DataDirectory, port: int) -> Iterator[tuple[DataDirectory, su
 
 
 def _add_sample_data(data: DataDirectory, company_id: UUID) -> None:
-    from importlib import import_module
-    from importlib.util import find_spec
-
     with bootstrap.opened(data):
-        if find_spec("tracker.demo.sample_data"):
-            import_module("tracker.demo.sample_data").populate(company_id)
+        from tracker.demo.sample_data import populate  # needs Django loaded
+
+        populate(company_id)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from asgiref.sync import async_to_sync
+from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection, transaction
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import UniqueViolation
@@ -24,7 +25,7 @@ RESCUE_LOCK = 0x6261746F6F
 
 
 def start() -> None:
-    for chore, seconds in (sweep, 1), (retry_stalled_jobs, 1), (prune_jobs, 3600):
+    for chore, seconds in (sweep, 1), (retry_stalled_jobs, 1), (prune_jobs, 3600), (SessionStore.clear_expired, 3600):
         threading.Thread(target=_repeat, args=[chore, seconds], name=chore.__name__, daemon=True).start()
 
 
@@ -36,6 +37,8 @@ def _repeat(chore: Callable[[], object], seconds: float) -> None:
             logger.warning("%s could not reach the database: %s", chore.__name__, first_line(error))
         except Exception:
             logger.exception("%s failed", chore.__name__)
+        if seconds > 60:
+            connection.close()
         time.sleep(seconds)
 
 
