@@ -26,6 +26,7 @@ def test_a_pull_request_links_to_one_open_issue_however_it_is_spelt(team):
 
 
 def test_racing_links_have_one_winner(racing_team):
+    ok(link(racing_team.admin, racing_team.issue(status="cancelled")))
     issues = [racing_team.issue() for _ in range(4)]
     replies = race(*(partial(link, racing_team.admin, issue) for issue in issues))
     assert sorted(map(outcome, replies)) == [*3 * ["already_linked"], "ok"]

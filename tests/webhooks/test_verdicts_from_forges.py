@@ -3,15 +3,17 @@
 from functools import partial
 
 import pytest
-from django.db import OperationalError
+from django.db import OperationalError, transaction
 
 from reviews.actions import deliveries
+from reviews.forges.remarks import take_remark
 from reviews.models import Comment
-from reviews.models.forges import IncomingDelivery
+from reviews.models.forges import ForgeIdentity, IncomingDelivery
 from tests.cast import Team, ok, race, stage
 from tests.webhooks.senders import FORGES, A, B, GitHub, GitLab, Message, Standard
 from tests.webhooks.wiring import Source, ago, run_jobs
 from tracker.jobs import forges as jobs
+from tracker.webhooks.providers import provider_named
 
 
 @pytest.fixture
@@ -178,14 +180,19 @@ def test_a_failure_is_recorded_and_holds_up_no_other_delivery(team, issue, sourc
     assert (failed.result, source.say("Hello"), source.replay(failed)) == ("failed", "commented", "decided")
 
 
-@pytest.mark.parametrize("kind", ["forge", "standard"])
-def test_racing_deliveries_and_workers_store_each_comment_once(racing_team, kind):
+def test_racing_repeats_of_a_comment_that_did_not_count_store_it_once(racing_team):
+    source = Source(racing_team, Standard(racing_team.review()))
+    assert source.say("Reading it") == "unmapped"
+    identity = ForgeIdentity.objects.get(id=source.map(racing_team.qa)["id"])
+    remark = provider_named("standard").read("", bytes(source.last.body))
+    effects = race(*4 * [partial(transaction.atomic(take_remark), source.last, remark, None, identity)])
+    assert sorted(effect.result for effect in effects) == ["commented", *3 * ["duplicate"]]
+
+
+def test_racing_deliveries_and_workers_store_each_comment_once(racing_team):
     team = racing_team
     issue = team.review(stage(team.qa), stage(team.qa))
-    if kind == "forge":
-        sources = [Source(team, reviewer=team.qa, issue=issue) for _ in range(3)] * 2
-    else:
-        sources = [Source(team, Standard(issue), team.qa)] * 6
+    sources = [Source(team, reviewer=team.qa, issue=issue) for _ in range(3)] * 2
     messages = [sources[0].sender.comment(text) for text in ("Reading it", "/approve")]
 
     def deliver_and_work(source):
