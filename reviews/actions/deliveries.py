@@ -9,6 +9,7 @@ from uuid import UUID
 import psycopg
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
+from procrastinate.exceptions import ConnectorException
 
 from reviews import announcing, authority, db, events
 from reviews.actors import Actor
@@ -63,7 +64,7 @@ def process_next(source_id: UUID, read: Reader) -> bool:
     try:
         with transaction.atomic():
             effect = _apply(delivery, read)
-    except (OperationalError, InterfaceError):
+    except (OperationalError, InterfaceError, ConnectorException):
         raise  # it goes on waiting, and is tried again
     except Exception:
         logger.exception("Delivery %s failed", delivery.id)

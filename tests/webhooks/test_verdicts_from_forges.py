@@ -4,6 +4,7 @@ from functools import partial
 
 import pytest
 from django.db import OperationalError, transaction
+from procrastinate.exceptions import ConnectorException
 
 from reviews.actions import deliveries
 from reviews.forges.remarks import take_remark
@@ -173,8 +174,9 @@ def test_a_failure_is_recorded_and_holds_up_no_other_delivery(team, issue, sourc
         raise error
 
     ok(source.post(source.sender.comment("/approve")))
-    with pytest.raises(OperationalError):
-        deliveries.process_next(source.id, partial(fail, OperationalError()))
+    for passing in (OperationalError, ConnectorException):
+        with pytest.raises(passing):
+            deliveries.process_next(source.id, partial(fail, passing()))
     assert deliveries.process_next(source.id, partial(fail, KeyError()))
     failed = IncomingDelivery.objects.get()
     assert (failed.result, source.say("Hello"), source.replay(failed)) == ("failed", "commented", "decided")
