@@ -27,16 +27,16 @@ class Nemesis:
 
     def inflict(self, kind: str) -> Fault:
         began, database_back = time.time(), None
-        if kind == "everything" or kind in self.database.faults:
-            self._take_database_away(kind)
-            self.database.await_service()
-            database_back = time.time()
-        else:
-            self._kill_processes(kind)
-        if kind == "everything":
-            for server in self.servers:
-                server.launch()
         try:
+            if kind == "everything" or kind in self.database.faults:
+                self._take_database_away(kind)
+                self.database.await_service()
+                database_back = time.time()
+            else:
+                self._kill_processes(kind)
+            if kind == "everything":
+                for server in self.servers:
+                    server.launch()
             wait_for(lambda: all(server.whole() for server in self.servers))
         except RetryError:
             return Fault(kind, began, time.time(), database_back, recovered=False)
