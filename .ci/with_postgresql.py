@@ -3,12 +3,9 @@
 import os
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from tracker.server.postgres import NOT_DURABLE, EmbeddedPostgres
+from tests.database import scratch_postgres
 
-with tempfile.TemporaryDirectory() as directory:
-    postgres = EmbeddedPostgres(Path(directory), programs=Path(sys.argv[1]), settings=NOT_DURABLE)
-    with postgres.running():
-        sys.exit(subprocess.call(sys.argv[2:], env={**os.environ, "DATABASE_URL": postgres.url}))
+with scratch_postgres(Path(sys.argv[1])) as postgres:
+    sys.exit(subprocess.call(sys.argv[2:], env={**os.environ, "DATABASE_URL": postgres.url}))

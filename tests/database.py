@@ -11,6 +11,7 @@ from django.conf import settings
 
 from tracker.server.postgres import NOT_DURABLE, EmbeddedPostgres
 
+NO_IDLE_LIMIT = "idle_in_transaction_session_timeout=0"  # a test may rest in its transaction, at a breakpoint too
 POSTGRESQL_15 = "/usr/lib/postgresql/15/bin"  # where Debian puts it
 
 
@@ -23,7 +24,7 @@ def pytest_configure():
 @contextmanager
 def scratch_postgres(programs=None):
     with tempfile.TemporaryDirectory(prefix="baton-test-") as directory:
-        postgres = EmbeddedPostgres(Path(directory), programs=programs, settings=NOT_DURABLE)
+        postgres = EmbeddedPostgres(Path(directory), programs=programs, settings=[*NOT_DURABLE, NO_IDLE_LIMIT])
         with postgres.running():
             yield postgres
 

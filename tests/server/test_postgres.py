@@ -1,13 +1,17 @@
+import select
 import stat
 import subprocess
 import sys
 
 import psycopg
 import pytest
-from django.db import OperationalError, connection, transaction
+from django.db import DatabaseError, OperationalError, connection, transaction
+from procrastinate.contrib.django import app
+from procrastinate.exceptions import ConnectorException
 
 from tests.live import is_gone
 from tracker.server.errors import OperatorError
+from tracker.server.handlers import DatabaseAwayMiddleware
 from tracker.server.postgres import NOT_DURABLE, EmbeddedPostgres
 
 
@@ -108,3 +112,25 @@ def test_a_connection_is_never_replaced_inside_a_transaction():
     with pytest.raises(OperationalError):
         transaction.atomic(interrupted)()
     assert backend_pid()
+
+
+def lose_the_database_while_queueing_a_job():
+    end_session()
+    app.configure_task("probe").defer()
+
+
+def idle_too_long():
+    connection.cursor().execute("SET LOCAL idle_in_transaction_session_timeout = 1")
+    assert select.select([connection.connection.fileno()], [], [], 30)[0]
+    backend_pid()
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.parametrize("mishap", [lose_the_database_while_queueing_a_job, idle_too_long])
+def test_a_lost_session_is_a_503_however_its_error_is_wrapped(rf, mishap):
+    with pytest.raises((DatabaseError, ConnectorException)) as caught, transaction.atomic():
+        mishap()
+    answer = DatabaseAwayMiddleware(print).process_exception
+    response = answer(rf.post("/api/companies"), caught.value)
+    assert (response.status_code, response["Retry-After"]) == (503, "1")
+    assert answer(rf.post("/api/companies"), ValueError("a bug")) is None

@@ -54,6 +54,7 @@ def write(data: DataDirectory, path: Path) -> int:
         connection.connection.cursor() as cursor,
     ):
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        cursor.execute(bootstrap.MAY_IDLE)
         manifest = _describe(data, cursor)
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
         for table, columns in manifest.columns.items():
@@ -98,6 +99,7 @@ def restore(data: DataDirectory, archive: ZipFile, manifest: Manifest) -> int:
         _build_schema(manifest)
         try:
             with transaction.atomic(), connection.connection.cursor() as cursor:
+                cursor.execute(bootstrap.MAY_IDLE)
                 rows = _load(cursor, archive, manifest)
                 _restore_files(data, manifest)
         except (psycopg.DataError, psycopg.IntegrityError, psycopg.ProgrammingError) as error:

@@ -18,6 +18,7 @@ from tracker.server.errors import OperatorError, first_line
 from tracker.server.postgres import EmbeddedPostgres
 
 OLDEST_POSTGRESQL = 15
+MAY_IDLE = "SET LOCAL idle_in_transaction_session_timeout = 0"
 SCHEMA_LOCK = 0x6261746F6E  # "baton"
 
 
@@ -56,6 +57,7 @@ def _require_suitable(database: psycopg.ConnectionInfo) -> None:
 def schema_lock() -> Iterator[None]:
     """Makes servers that start together take turns. It belongs to a transaction, so it holds behind PgBouncer."""
     with closing(psycopg.connect(**connection.get_connection_params())) as holder:
+        holder.execute(MAY_IDLE)
         holder.execute("SELECT pg_advisory_xact_lock(%s)", [SCHEMA_LOCK])
         try:
             yield

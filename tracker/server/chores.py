@@ -13,8 +13,7 @@ from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
 from reviews.actions.sweep import sweep
-from tracker.server.errors import first_line
-from tracker.server.handlers import CONNECTION_ERRORS
+from tracker.server.handlers import outage
 
 logger = logging.getLogger(__name__)
 
@@ -33,10 +32,11 @@ def _repeat(chore: Callable[[], object], seconds: float) -> None:
     while True:
         try:
             chore()
-        except CONNECTION_ERRORS as error:
-            logger.warning("%s could not reach the database: %s", chore.__name__, first_line(error))
-        except Exception:
-            logger.exception("%s failed", chore.__name__)
+        except Exception as error:
+            if cause := outage(error):
+                logger.warning("%s could not reach the database: %s", chore.__name__, cause)
+            else:
+                logger.exception("%s failed", chore.__name__)
         if seconds > 60:
             connection.close()
         time.sleep(seconds)

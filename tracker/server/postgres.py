@@ -41,6 +41,7 @@ jit = off
 random_page_cost = 1.1
 timezone = 'UTC'
 log_timezone = 'UTC'
+idle_in_transaction_session_timeout = 30s  # a frozen server must not keep its row locks
 log_checkpoints = off
 log_min_error_statement = panic  # statements hold users' text
 """
@@ -186,7 +187,7 @@ class EmbeddedPostgres:
             arguments += ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8"]
         else:
             arguments += ["--locale=C.UTF-8"]
-        if self.settings == NOT_DURABLE:
+        if "fsync=off" in self.settings:
             arguments += ["--no-sync"]
         if self._spawn(programs / "initdb", draft, arguments).wait() != 0:
             raise self._failure("could not create its files")
