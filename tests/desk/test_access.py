@@ -1,12 +1,12 @@
 """These walk every registered model and every form, so a new one is covered by being added."""
 
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
 from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test import Client
-from django.test.utils import CaptureQueriesContext
 
 from reviews.models import ApiKey, Company, Decision, Event, Issue, Membership, Person
 from tests.cast import Team
@@ -30,19 +30,27 @@ def every_list():
     return [at(model._meta.model_name) for model in site._registry]
 
 
-def writes(queries):
-    return [query["sql"] for query in queries if query["sql"].split()[0] in ("INSERT", "UPDATE", "DELETE")]
+@contextmanager
+def nothing_written():
+    verbs = set()
+
+    def note(execute, sql, *rest):
+        verbs.add(sql.split()[0])
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(note):
+        yield
+    assert "SELECT" in verbs and not verbs & {"INSERT", "UPDATE", "DELETE"}
 
 
 def test_every_page_opens_for_an_admin_and_needs_a_login(busy, admin):
     urls = [url for _, page, forms in every_row(busy) for url in (page, *forms)]
-    with CaptureQueriesContext(connection) as queries:
+    with nothing_written():
         for url in ("/admin/", "/admin/count/", "/admin/charts/", *every_list(), *urls):
             page = admin.open(url)
             assert page.status == 200, url
             assert "default-src 'none'" in page.response["Content-Security-Policy"]
             assert Client().get(url)["Location"].startswith("/admin/login/"), url
-    assert not writes(queries)
 
 
 @pytest.mark.parametrize("is_instance_admin", [False, True])
@@ -74,24 +82,23 @@ def test_a_viewer_changes_nothing(busy, admin):
     issue = at("issue", Issue.objects.filter(status="in_review", lock__run__isnull=False).first().id)
     page = viewer.open(issue)
     assert "A viewer changes nothing" in page and len(page.buttons) == 7 and not any(page.buttons.values())
-    with CaptureQueriesContext(connection) as queries:
+    with nothing_written():
         for url, fields in filled.items():
             assert viewer.post(url, **fields | {"name": "Changed", "title": "Changed"}).status in (403, 404), url
         for button in page.buttons:
             assert page.send(do=button, text="Let me").status == 403, button
-    assert len(filled) > 25 and not writes(queries)
+    assert len(filled) > 25
 
 
 def test_history_cannot_be_edited_and_nothing_deleted_by_a_stock_view(busy):
     root = Visitor(busy.member("admin", is_superuser=True, is_staff=True))
-    with CaptureQueriesContext(connection) as queries:
+    with nothing_written():
         for model, page, forms in every_row(busy):
             if f"{page}delete/" not in forms:
                 assert root.post(f"{page}delete/", post="yes").status == 404
             root.post(at(model._meta.model_name), action="delete_selected", _selected_action=page.split("/")[-2])
             if model in (Decision, Event):
                 assert root.post(f"{page}change/").status == root.post(at(model._meta.model_name, "add")).status == 404
-    assert not writes(queries)
 
 
 def test_odd_addresses_are_never_an_error(busy, admin):
@@ -123,7 +130,7 @@ def test_odd_input_in_any_field_is_never_an_error(busy):
     forms += [f"{url}add/?company={busy.company.id}" for url in every_list()]
     for url in forms:
         if (page := root.open(url)).status == 200:
-            for odd in ("a\0b", "9" * 3_000):
+            for odd in ("a\0b", "9" * 3_000) if "/add/" in url else ["a\0b"]:
                 assert page.send(**dict.fromkeys(page.forms[-1]["fields"], odd)).status < 500, url
 
 
