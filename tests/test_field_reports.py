@@ -41,8 +41,9 @@ class TestStalls:
 
     def test_stage_for_a_paused_agent_goes_to_a_person_with_the_reason(self, team):
         ok(team.admin.post(f"/agents/{team.qa.id}/pause"))
-        event = team.admin.get(f"/issues/{team.review()}/activity")[0]
-        assert (event["action"], event["details"]["reason"]) == ("issue.escalated", "no_participant_left")
+        issue = team.review()
+        (event,) = team.admin.get(f"{team.url}/activity?action=issue.escalated")
+        assert (team.pinned(issue), event["details"]["reason"]) == (team.admin.id, "no_participant_left")
 
     def test_escalation_lands_in_a_queue_and_keeps_a_deadline(self, team):
         issue = team.review()

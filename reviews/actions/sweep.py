@@ -36,7 +36,6 @@ def end_overdue_runs() -> None:
     _each(overdue.values_list("id", flat=True)[:BATCH], _end_if_overdue)
 
 
-@transaction.atomic
 def _end_if_overdue(run_id: UUID) -> None:
     run, now = liveness.lock_run(run_id)
     happened = liveness.mark_lapse(run, now)
@@ -63,10 +62,8 @@ def attend_to_stalled_issues() -> None:
         _each(unheld.filter(stalled).values_list("id", flat=True)[:BATCH], _attend_to)
 
 
-@transaction.atomic
 def _attend_to(issue_id: UUID) -> None:
-    """Beginning the write reaps a dead holder. A write in the way is short, but a cascade's is not worth the wait."""
-    sql.execute("SET LOCAL lock_timeout = '1s'")
+    """Beginning the write reaps a dead holder."""
     for issue in for_update().filter(id=issue_id):
         write = begin(SYSTEM, issue, issue)
         if not issue.hold_id:
@@ -111,13 +108,17 @@ def dispatch_cleanups() -> None:
 
 
 def _each(ids: Iterable[UUID], handle: Callable[[UUID], None]) -> None:
+    """One transaction for each, so that neither a locked row nor a bad one holds up those behind it."""
+    patience = "500ms"
     for id in ids:
         try:
-            handle(id)
+            with transaction.atomic():
+                sql.execute("SELECT set_config('lock_timeout', %s, true)", [patience])
+                handle(id)
         except (OperationalError, InterfaceError) as error:
-            if isinstance(error.__cause__, LockNotAvailable):
-                return
-            raise
+            if not isinstance(error.__cause__, LockNotAvailable):
+                raise
+            # An ordinary write is worth waiting for. This is something longer, which may hold many rows.
+            patience = "1ms"
         except Exception:
-            # One bad row must not keep every lock behind it from being freed.
             logger.exception("The sweep could not handle %s", id)

@@ -11,46 +11,46 @@ def exactly(django_assert_num_queries):
 
 
 def test_create(team, exactly):
-    with exactly(0):
+    with exactly(15):
         team.issue(stage(team.qa))
 
 
 def test_checkout(team, exactly):
     issue, run = team.issue(stage(team.qa)), team.dev.run()
-    with exactly(0):
+    with exactly(17):
         ok(run.checkout(issue))
 
 
 def test_read(team, exactly):
     issue = team.review()
-    with exactly(0):
+    with exactly(5):
         team.read(issue)
 
 
 def test_comment(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(0):
+    with exactly(13):
         ok(run.say(issue, "Working on it"))
 
 
 def test_submission(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(0):
+    with exactly(18):
         ok(run.submit(issue, comment="Ready"))
 
 
 def test_decision(team, exactly):
     issue = team.review()
     run = team.qa.take(issue)
-    with exactly(0):
+    with exactly(20):
         ok(run.approve(issue))
 
 
 def test_claim_next_with_nothing_to_do(team, exactly):
     run = team.qa.run()
-    with exactly(0):
+    with exactly(7):
         assert run.claim_next().status_code == 204
 
 
@@ -58,7 +58,7 @@ def test_claim_next_with_nothing_to_do(team, exactly):
 def test_list_and_inbox_however_many_issues(team, exactly, issues):
     for _ in range(issues):
         team.qa.take(team.review())
-    with exactly(0):
+    with exactly(4):
         assert len(team.qa.get(f"{team.url}/issues")) == issues
-    with exactly(0):
+    with exactly(6):
         assert len(team.qa.get("/me/inbox")) == issues

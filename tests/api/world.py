@@ -13,7 +13,9 @@ def one_of_everything(team):
     source = Source(team)
     source.deliver(source.sender.comment("Hello"))
     source_url = f"/webhook-sources/{source.id}"
-    subscription = admin.post(f"{team.url}/webhook-subscriptions", url="https://hooks.example.com/", events=["none"])
+    subscription = admin.post(
+        f"{team.url}/webhook-subscriptions", url="https://hooks.example.com/", events=["agent.paused"]
+    )
     return {
         "company": team.company.id,
         "issue": issue,

@@ -8,13 +8,220 @@ class Guard:
     file: str
     code: str
     instead: str
-    # Every one of these must fail without the guard.
+    # Every test that these select must fail without the guard.
     fails: tuple[str, ...]
-    # These must pass without it.
+    # These must still pass.
     passes: tuple[str, ...] = ()
 
 
+OWNERSHIP, DECIDING, TRANSACTION = "reviews/ownership.py", "reviews/deciding.py", "reviews/transaction.py"
+FENCE = "tests/ownership/test_fence.py"
+CONTROLS = "tests/ownership/test_negative_controls.py"
+CHECKOUT = "tests/ownership/test_checkout.py"
+CLAIMS = "tests/ownership/test_review_claims.py"
+RACES = "tests/ownership/test_races.py"
+DECIDERS = "tests/stages/test_deciders.py"
+SUBMISSION = "tests/stages/test_submission.py"
+ESCALATION = "tests/stages/test_escalation.py"
+RECOVERIES = "tests/runs/test_recoveries.py"
+SIBLING = f"{FENCE}::test_sibling_is_refused_and_changes_nothing"
+CALL_FENCE = "ownership.assert_pending_review_run_ownership(write)"
+
+
+def guard(file, code, instead, *fails, passes=()):
+    return Guard(file, code, instead, fails, passes)
+
+
 GUARDS = {
-    "fence": Guard("reviews/ownership.py", "and actor.run_id != holder.id", "and False", ()),
-    "lease": Guard("reviews/liveness.py", "if not run.is_live(now):", "if False:", ()),
+    # 1. One holder
+    "free-lock-in-update": guard(
+        OWNERSHIP,
+        " AND run_id IS NOT DISTINCT FROM %(instead_of)s",
+        "",
+        f"{RACES}::test_racing_checkouts_have_one_winner",
+    ),
+    "pin-in-update": guard(
+        OWNERSHIP,
+        "AND %(agent)s IN (issue.pinned_agent_id, issue.assignee_agent_id)",
+        "",
+        f"{CLAIMS}::test_update_itself_asserts_the_pin_and_the_stage[pin]",
+        f"{CLAIMS}::test_only_the_pinned_participant_or_the_assignee_claims_a_review",
+    ),
+    "stage-in-update": guard(
+        OWNERSHIP,
+        "AND issue.opening_id = %(opening)s",
+        "",
+        f"{CLAIMS}::test_update_itself_asserts_the_pin_and_the_stage[stage]",
+    ),
+    "checkout-owner": guard(
+        OWNERSHIP,
+        "if write.actor.agent_id and not write.holds_lock:",
+        "if False:",
+        f"{CHECKOUT}::test_only_the_holder_writes_work_in_progress[edit]",
+        f"{CHECKOUT}::test_only_the_holder_writes_work_in_progress[document]",
+        f"{CHECKOUT}::test_only_the_holder_writes_work_in_progress[release]",
+    ),
+    "issue-row-lock": guard(
+        TRANSACTION,
+        "with_lock.select_for_update(no_key=True, skip_locked=skip_locked)",
+        "with_lock",
+        f"{RACES}::test_stand_in_who_waited_does_not_decide_the_next_stage",
+        f"{RACES}::test_approval_that_waited_does_not_submit_returned_work",
+    ),
+    "unconfirmed-recovery": guard(
+        "reviews/recoveries.py",
+        "        if recovery.needs_confirmation:",
+        "        if False:",
+        f"{RECOVERIES}::test_with_confirm_every_way_to_the_lock_is_refused",
+    ),
+    # 2. A run that is not live changes no issue
+    "lease": guard(
+        "reviews/liveness.py",
+        "if not run.is_live(now):",
+        "if False:",
+        "tests/runs/test_runs.py::test_run_that_is_not_live_changes_nothing",
+    ),
+    "run-row-lock": guard(
+        "reviews/liveness.py",
+        ".select_for_update(no_key=True)",
+        "",
+        f"{RACES}::test_write_that_waited_sees_the_cancel",
+        f"{RACES}::test_clock_is_read_after_the_wait",
+        f"{RACES}::test_reaper_that_waited_sees_the_renewed_lease",
+    ),
+    "pause-lock": guard(
+        "reviews/actions/runs.py",
+        "Agent.objects.select_for_update(no_key=True)",
+        "Agent.objects",
+        f"{RACES}::test_run_opened_during_a_pause_does_not_outlive_it",
+    ),
+    # 3. The fence
+    "fence": guard(OWNERSHIP, "and actor.run_id != holder.id", "and False", FENCE, passes=(CONTROLS,)),
+    "fence-on-decisions": guard(
+        DECIDING,
+        CALL_FENCE,
+        "pass",
+        f"{SIBLING}[patch_approve]",
+        f"{SIBLING}[decision_reject]",
+        f"{SIBLING}[comment_approve]",
+    ),
+    "fence-on-patch": guard("reviews/editing.py", CALL_FENCE, "pass", f"{SIBLING}[patch_same_status]"),
+    "fence-on-release": guard("reviews/actions/checkout.py", CALL_FENCE, "pass", f"{SIBLING}[release]"),
+    "fence-on-documents": guard("reviews/actions/documents.py", CALL_FENCE, "pass", f"{SIBLING}[document]"),
+    "sibling-claim": guard(
+        DECIDING,
+        "ownership.assert_no_sibling_claimed_review(write)",
+        "pass",
+        f"{CLAIMS}::test_siblings_of_a_drifted_participant_are_kept_apart_by_the_claim",
+    ),
+    # 4. No over-fencing
+    "only-the-assignee-is-fenced": guard(
+        OWNERSHIP,
+        "and actor.agent_id == issue.assignee_agent_id",
+        "",
+        f"{CONTROLS}::test_person_decides_past_the_lock",
+        f"{CONTROLS}::test_manager_decides_past_the_lock",
+        f"{CONTROLS}::test_delegated_peer_decides_past_the_lock",
+        f"{CONTROLS}::test_drifted_participant_decides_past_the_assignees_lock",
+    ),
+    "only-the-assignees-lock-fences": guard(
+        OWNERSHIP,
+        "and holder.agent_id == issue.assignee_agent_id",
+        "",
+        f"{CONTROLS}::test_assignee_writes_documents_past_the_drifted_participants_lock",
+    ),
+    # 5. One decision per seat
+    "spent-seat": guard(
+        DECIDING,
+        "if standing.seat and any(",
+        "if False and any(",
+        f"{DECIDERS}::test_nobody_fills_two_seats_and_no_seat_is_filled_twice",
+    ),
+    "bound-opening": guard(
+        DECIDING,
+        "if has_closed:",
+        "if False:",
+        "tests/stages/test_revisions.py::test_new_revision_restarts_a_pending_review",
+        f"{RACES}::test_stand_in_who_waited_does_not_decide_the_next_stage",
+        f"{DECIDERS}::test_request_that_queued_while_the_stage_opened_decides_nothing",
+    ),
+    "second-stage": guard(
+        DECIDING, "if not named and any(", "if False and any(", f"{DECIDERS}::test_retry_never_passes_the_next_stage"
+    ),
+    "idempotency-lock": guard(
+        "reviews/actions/idempotency.py",
+        'db.lock_names(f"idempotency:{id}")',
+        "pass",
+        f"{RACES}::test_retry_that_arrives_before_the_first_has_committed_gets_its_reply",
+    ),
+    # 6. No bypass
+    "self-review": guard(
+        "reviews/authority.py",
+        "if decider and decider.id in issue.author_ids:",
+        "if False:",
+        f"{SUBMISSION}::test_each_kind_of_work_makes_an_author",
+        "tests/stages/test_state_machine.py",
+    ),
+    "protected-policy": guard(
+        "reviews/staging.py",
+        "new = policies.only_adding(old, new)",
+        "pass",
+        "tests/stages/test_policies.py::test_only_an_admin_removes_or_alters_a_stage",
+    ),
+    "understaffed-stage": guard(
+        "reviews/progress.py",
+        "workflow.understaffed(stages, issue.author_ids)",
+        "None",
+        f"{SUBMISSION}::test_any_understaffed_stage_refuses_the_submission_whole",
+    ),
+    "new-revision": guard(
+        "reviews/editing.py",
+        "progress.restart(write)",
+        "pass",
+        "tests/stages/test_revisions.py::test_new_revision_restarts_a_pending_review",
+    ),
+    # 7. No silent stall
+    "reap": guard(
+        OWNERSHIP,
+        "if holder and not holder.is_live(write.now):",
+        "if False:",
+        f"{CONTROLS}::test_sibling_decides_once_the_holder_is_gone[lapse]",
+        f"{RECOVERIES}::test_lapse_is_noticed_with_nobody_asking",
+    ),
+    "escalation": guard(
+        "reviews/actions/sweep.py",
+        "            _unstall_review(write)",
+        "",
+        f"{ESCALATION}::test_paused_participants_are_passed_over_at_opening_and_mid_stage",
+        f"{ESCALATION}::test_escalation_avoids_an_author_if_there_is_a_choice",
+    ),
+    "cycle-lock": guard(
+        TRANSACTION, "if rewires:", "if False:", f"{RACES}::test_two_requests_cannot_close_a_cycle_together"
+    ),
+    "last-blocker-lock": guard(
+        "reviews/wakes.py",
+        "db.lock_names(",
+        "print(",
+        f"{RACES}::test_last_two_blockers_closing_together_still_wake",
+    ),
+    # 8. Nothing acknowledged is lost
+    "one-transaction": guard(
+        TRANSACTION,
+        "with transaction.atomic():",
+        "with __import__('contextlib').nullcontext():",
+        "tests/work/test_feed.py::test_change_is_undone_if_its_event_cannot_be_written",
+    ),
+    "numbering-after-commit": guard(
+        "reviews/queries/feed.py",
+        "SET position = numbered.position",
+        "SET position = event.id",
+        "tests/work/test_feed.py::test_event_that_commits_late_is_not_skipped",
+    ),
+    # 9. Companies are sealed
+    "sealed-lookups": guard(
+        "reviews/queries/lookups.py",
+        "if found and found[0].company_id in actor.roles:",
+        "if found:",
+        "tests/api/test_every_route.py::test_every_route_is_sealed_between_companies",
+    ),
 }

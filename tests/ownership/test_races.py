@@ -11,7 +11,7 @@ from django.db import connection, transaction
 
 from reviews.actions.runs import cancel_run
 from reviews.actions.sweep import sweep
-from reviews.models import CheckoutLock, Recovery, Run, Wake
+from reviews.models import CheckoutLock, Issue, Recovery, Run, Wake
 from tests.cast import FENCE, ok, outcome, race, refused, stage
 from tests.live import eventually
 
@@ -143,6 +143,17 @@ def test_racing_reapers_open_one_recovery(team):
     assert CheckoutLock.objects.get(issue=issue).run_id is None
 
 
+def test_locked_issue_does_not_keep_the_sweep_from_the_others(team):
+    issues, run = [team.issue() for _ in range(3)], team.dev.run()
+    for issue in issues:
+        ok(run.checkout(issue))
+    run.lapse()
+    with transaction.atomic():
+        Issue.objects.select_for_update().get(id=issues[0])
+        race(sweep)
+    assert [str(lock.issue_id) for lock in CheckoutLock.objects.exclude(run=None)] == issues[:1]
+
+
 def test_runs_that_hold_each_others_issues_do_not_deadlock(team):
     first, second = team.issue(), team.issue()
     one, other = team.dev.take(first), team.dev.take(second)
@@ -196,6 +207,13 @@ def test_claim_next_passes_over_a_busy_issue_but_waits_for_the_last(team):
 def test_racing_retries_make_one_issue(team):
     create = partial(team.admin.send, "POST", f"{team.url}/issues", {"title": "Once"}, Idempotency_Key="k")
     assert len({ok(reply)["id"] for reply in race(*[create] * 6)}) == len(team.admin.get(f"{team.url}/issues")) == 1
+
+
+def test_retry_that_arrives_before_the_first_has_committed_gets_its_reply(team):
+    comment = partial(team.admin.say, team.issue(), "Once", idempotencyKey="k")
+    with queued_behind(comment) as replies:
+        first = ok(comment())
+    assert ok(replies[0]) == first
 
 
 def test_racing_creates_get_consecutive_numbers(team):

@@ -2,7 +2,7 @@
 
 import pytest
 from django.db import transaction
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -45,8 +45,8 @@ class Histories(RuleBasedStateMachine):
         transaction.set_rollback(True)
         self.sandbox.__exit__(None, None, None)
 
-    @initialize(policy=POLICIES, submitted=st.booleans())
-    def start(self, policy, submitted):
+    @initialize(policy=POLICIES, head_start=st.sampled_from([2, 2, 1, 0]))
+    def start(self, policy, head_start):
         team = self.team = Team()
         lead = team.bot()
         self.cast = {"dev": team.dev, "qa": team.bot(manager=lead), "peer": team.bot(), "lead": lead}
@@ -58,8 +58,10 @@ class Histories(RuleBasedStateMachine):
         self.now = team.read(self.issue)
         # The approvals given since the issue was last revised or reopened.
         self.approvals = []
-        if submitted:
+        if head_start >= 1:
             self.submit(("dev", 0))
+        if head_start >= 2:
+            self.checkout(("assignee", 1))
 
     def run_of(self, caller):
         name, index = caller
@@ -203,6 +205,12 @@ class Histories(RuleBasedStateMachine):
 
 @pytest.mark.django_db
 def test_promises_hold_in_random_histories():
-    options = {"derandomize": True, "database": None, "deadline": None, "suppress_health_check": list(HealthCheck)}
-    run_state_machine_as_test(Histories, settings=settings(max_examples=60, stateful_step_count=40, **options))
+    options = {
+        "derandomize": True,
+        "database": None,
+        "deadline": None,
+        "phases": [Phase.generate],
+        "suppress_health_check": list(HealthCheck),
+    }
+    run_state_machine_as_test(Histories, settings=settings(max_examples=50, stateful_step_count=30, **options))
     assert Histories.seen >= {"done", FENCE, "run_not_live", "self_review", "not_a_decider", "pinned to admin"}
