@@ -28,8 +28,10 @@ SPECIAL = {
     "identifier": "'COPY-' || n",
     "title": "title || ' ' || n",
     "token_hash": "sha256((id::text || n)::bytea)",
-    "frozen_stage_ids": "CASE WHEN frozen_stage_ids <> '{}' THEN ARRAY[md5(frozen_stage_ids[1]::text || n)::uuid] ELSE '{}' END",
-    "passed_stage_ids": "CASE WHEN passed_stage_ids <> '{}' THEN ARRAY[md5(passed_stage_ids[1]::text || n)::uuid] ELSE '{}' END",
+    **{
+        column: f"ARRAY(SELECT md5(stage::text || n)::uuid FROM unnest({column}) AS stage)"
+        for column in ("frozen_stage_ids", "passed_stage_ids")
+    },
     **{column: f"{column} {AGE}" for column in ("created_at", "updated_at", "opened_at", "closed_at", "finished_at")},
 }
 FIRST_COPY = 100
