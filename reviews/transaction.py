@@ -101,6 +101,9 @@ def finish(write: IssueWrite) -> None:
         write.add_author(issue.assignee_agent_id or issue.assignee_user_id)
     if write.changed("author_ids") or write.policy_changed:
         issue.needed_reviewer_ids = workflow.needed_reviewers(write.stages.policy, issue.author_ids)
+    if write.changed("opening_id", "pinned_agent_id", "pinned_user_id", "last_decision_id"):
+        voters = workflow.yet_to_vote(write.stage, issue.author_ids, write.votes) if issue.opening_id else []
+        issue.co_reviewer_ids = [voter.id for voter in voters if voter.user_id and voter != issue.pinned]
     ownership.free_if_outgrown(write)
     attempts.forget_if_moved(write)
     if write.events:

@@ -70,6 +70,7 @@ def cancel(actor: Actor, hold: TreeHold, now: datetime) -> None:
         deadline_at=None,
         pinned_agent=None,
         pinned_user=None,
+        co_reviewer_ids=[],
         escalated=False,
         hold=None,
         **_NO_ATTEMPTS,

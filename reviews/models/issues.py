@@ -1,5 +1,7 @@
 """Issues and what blocks them."""
 
+from uuid import UUID
+
 from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVector
 from django.db import models
@@ -43,6 +45,10 @@ class ReviewStatus(models.TextChoices):
 # Queries must use these very expressions for the indexes on them to apply.
 URGENCY = Case(*(When(priority=priority, then=rank) for rank, priority in enumerate(Priority.values)))
 ISSUE_WORDS = SearchVector("title", Left("description", limits.SEARCHED_TEXT_LENGTH), config="english")
+
+
+def co_reviewed_by(user_id: UUID | None) -> Q:
+    return Q(co_reviewer_ids__contains=[user_id]) & ~Q(co_reviewer_ids=[])
 
 
 def _index_where_set(*columns: str) -> models.Index:
@@ -105,6 +111,8 @@ class Issue(Record):
     opened_at = models.DateTimeField(null=True, blank=True)
     pinned_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
     pinned_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    # The people, besides whoever is pinned, who can still fill a seat. Kept here so that their queues can use an index.
+    co_reviewer_ids = uuid_list()
     escalated = models.BooleanField(default=False)
     deadline_at = models.DateTimeField(null=True, blank=True)
 
@@ -142,6 +150,7 @@ class Issue(Record):
             models.Index(fields=["company", "workspace"], condition=~Q(workspace=""), name="issue_by_workspace"),
             _index_where_set("deadline_at"),
             _index_where_set("retry_at"),
+            GinIndex(fields=["co_reviewer_ids"], condition=~Q(co_reviewer_ids=[]), name="issue_by_co_reviewer"),
             GinIndex(ISSUE_WORDS, name="issue_words"),
         ]
         constraints = [

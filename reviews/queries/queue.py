@@ -12,8 +12,10 @@ from reviews.actors import Actor
 from reviews.models import CheckoutLock, Issue, Recovery, Run, Status, live_run
 from reviews.models.cascades import TreeHold
 from reviews.models.forges import IncomingDelivery
+from reviews.models.issues import co_reviewed_by
 from reviews.models.journals import JournalState
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from reviews.queries.issues import visible_issues
 
 Row = TypeVar("Row", bound=Model)
 
@@ -68,8 +70,10 @@ def _reviews() -> QuerySet[Issue]:
 
 
 def _waiting_ids(actor: Actor) -> list[UUID]:
-    waiting = Issue.objects.filter(pinned_user=actor.user_id, company__in=actor.company_ids)
-    return list(waiting.order_by("opened_at").values_list("id", flat=True)[:CAP])
+    visible = visible_issues(actor).values_list("opened_at", "id")
+    pinned, listed = visible.filter(pinned_user=actor.user_id), visible.filter(co_reviewed_by(actor.user_id))
+    both = pinned.order_by("opened_at")[:CAP].union(listed.order_by("opened_at")[:CAP], all=True)
+    return [id for _, id in sorted(both)[:CAP]]
 
 
 def count_waiting(actor: Actor) -> int:
@@ -77,7 +81,7 @@ def count_waiting(actor: Actor) -> int:
 
 
 def waiting_for(actor: Actor) -> Panel[Issue]:
-    """The stages pinned to this person, in all of their companies, oldest first."""
+    """The stages that are pinned to this person or have a seat for them, in all of their companies, oldest first."""
     return panel(_waiting_ids(actor), _reviews(), WAITING_SHOWN)
 
 

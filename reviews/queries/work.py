@@ -12,7 +12,7 @@ from reviews import limits
 from reviews.actors import Actor
 from reviews.models import CheckoutLock, Issue, Recovery, Status, Wake, live_run
 from reviews.models.base import nobody
-from reviews.models.issues import URGENCY
+from reviews.models.issues import URGENCY, co_reviewed_by
 from reviews.principals import Principal
 from reviews.queries.graph import is_blocked, unresolved_blocker_ids
 from reviews.queries.issues import Snapshot, snapshots_of, visible_issues
@@ -54,6 +54,7 @@ def inbox(actor: Actor, me: Principal, limit: int = limits.DEFAULT_PAGE) -> list
     assigned = visible.filter(me.is_in("assignee"))
     queues = [
         (REVIEWS, visible.filter(me.is_in("pinned"))),
+        *([(REVIEWS, visible.filter(co_reviewed_by(me.id)))] if me.user_id else []),
         (1, visible.filter(id__in=addressed)),
         *(
             (rank, assigned.filter(status=status))

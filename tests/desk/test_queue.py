@@ -25,6 +25,16 @@ def test_the_queue_spans_the_companies_of_the_person_oldest_first(team, admin):
     assert [str(issue.id) for issue in admin.open("/admin/").response.context["waiting"].rows] == [mine[1]]
 
 
+def test_a_person_who_is_listed_but_not_pinned_sees_the_stage_until_they_vote(team):
+    person = team.member()
+    issue = team.review(stage(team.qa, person, team.admin, approvalsNeeded=2))
+    assert [queue.count_waiting(each.actor) for each in (person, team.admin, team.member())] == [1, 1, 0]
+    ok(person.approve(issue))
+    assert (person.inbox(), list(team.admin.inbox())) == ({}, [issue])
+    ok(team.qa.run().approve(issue))
+    assert queue.count_waiting(team.admin.actor) == 0
+
+
 def test_counts_stop_at_their_cap(team, admin, monkeypatch):
     other = Team()
     MembershipFactory(company=other.company, user=team.admin.person)

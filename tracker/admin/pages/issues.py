@@ -11,6 +11,7 @@ from django.urls import URLPattern, path
 from reviews.actors import Actor
 from reviews.models import OPEN, Issue, Priority, Status
 from reviews.models.base import nobody
+from reviews.models.issues import co_reviewed_by
 from reviews.queries import dossier, issues, queue
 from reviews.refusals import Code, Refusal, not_found
 from tracker.admin import cells, listing
@@ -43,7 +44,7 @@ def _statuses(actor: Actor) -> listing.Options:
 
 def _views(actor: Actor) -> listing.Options:
     return {
-        "waiting": ("Waiting for you", Q(pinned_user=actor.user_id)),
+        "waiting": ("Waiting for you", Q(pinned_user=actor.user_id) | co_reviewed_by(actor.user_id)),
         "yours": ("Assigned to you", Q(assignee_user=actor.user_id)),
         "escalated": ("Escalated", Q(escalated=True)),
         "locked": ("Locked", Q(lock__run__isnull=False)),
