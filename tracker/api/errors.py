@@ -7,9 +7,9 @@ from django.core.exceptions import SuspiciousOperation
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
-from reviews.refusals import Code, Refusal
 from typing_extensions import TypedDict
 
+from reviews.refusals import Code, Refusal
 from tracker.api import wire
 
 _CODES_BY_STATUS = {

@@ -5,13 +5,13 @@ from typing import Any, NotRequired
 from uuid import UUID
 
 from django.urls import path
+from typing_extensions import TypedDict
+
 from reviews import limits
 from reviews.actions.companies import create_company, update_company
 from reviews.models import Company, Person
 from reviews.policies import Policy
 from reviews.queries.lookups import find_agent
-from typing_extensions import TypedDict
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, Reply, operation
 from tracker.api.policy_input import PolicyInput

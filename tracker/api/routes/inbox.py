@@ -5,13 +5,13 @@ from typing import Any
 from uuid import UUID
 
 from django.urls import path
+from typing_extensions import TypedDict
+
 from reviews.actions.wakes import dismiss_wakes, wake_agent
 from reviews.models import Agent, Issue
 from reviews.queries.issues import Snapshot, find_issue, find_snapshot
 from reviews.queries.lookups import find_agent
 from reviews.queries.work import InboxRow, inbox
-from typing_extensions import TypedDict
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.routes.issues import ancestors

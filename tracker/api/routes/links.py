@@ -5,13 +5,13 @@ from typing import Any
 from uuid import UUID
 
 from django.urls import path
+from typing_extensions import TypedDict
+
 from reviews.actions import links
 from reviews.forges.urls import MAX_URL_LENGTH
 from reviews.models import Issue
 from reviews.models.forges import ForgeThread
 from reviews.queries.lookups import by_id
-from typing_extensions import TypedDict
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 

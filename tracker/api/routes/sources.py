@@ -6,6 +6,8 @@ from uuid import UUID
 
 from django.urls import path
 from rest_framework import serializers
+from typing_extensions import TypedDict
+
 from reviews import limits, outbound
 from reviews.actions import deliveries, sources
 from reviews.models import Company
@@ -13,8 +15,6 @@ from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeIdentity, IncomingDel
 from reviews.principals import Principal
 from reviews.queries.lookups import by_id
 from reviews.refusals import Code, Refusal
-from typing_extensions import TypedDict
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 

@@ -6,13 +6,13 @@ from uuid import UUID
 
 from django.urls import path
 from rest_framework import serializers
+from typing_extensions import TypedDict
+
 from reviews import limits, outbound
 from reviews.actions import subscriptions
 from reviews.models import Company
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
 from reviews.queries.lookups import by_id
-from typing_extensions import TypedDict
-
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 
