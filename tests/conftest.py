@@ -1,7 +1,8 @@
 import pytest
+from django.db import connection
 
 pytest_plugins = ["tests.database", "tests.live"]
-pytest.register_assert_rewrite("tests.cast")
+pytest.register_assert_rewrite("tests.cast", "tests.webhooks.wiring")
 
 
 @pytest.fixture
@@ -17,4 +18,6 @@ def racing_team(transactional_db):
     """The same, with real commits, for tests with threads."""
     from tests.cast import Team
 
-    return Team()
+    yield Team()
+    with connection.cursor() as cursor:  # Django's flush passes over a table that it does not manage
+        cursor.execute("DELETE FROM procrastinate_jobs")

@@ -30,8 +30,18 @@ EXAMPLES = int(os.environ.get("BATON_FUZZ_EXAMPLES", "6"))
 
 
 @pytest.fixture
-def api(db):
-    # As Django's test client does: the test's transaction must outlive each request.
+def reviewer(team):
+    return team.qa.run()
+
+
+@pytest.fixture
+def real(team, reviewer):
+    return one_of_everything(team) | {"run": reviewer.id}
+
+
+@pytest.fixture
+def api(real, reviewer):
+    # The test's transaction must outlive each request. Django's test client undoes this, so the others come first.
     for signal in signals.request_started, signals.request_finished:
         signal.disconnect(close_old_connections)
     yield schemathesis.openapi.from_wsgi("/api/openapi.json", FullHandler())
@@ -45,10 +55,7 @@ def test_schema_is_valid():
     assert "/api/issues/{issue}/decisions" in schema.getvalue()
 
 
-def test_every_operation_conforms(team, api):
-    real = one_of_everything(team)
-    reviewer = team.qa.run()
-    real["run"] = reviewer.id
+def test_every_operation_conforms(team, api, real, reviewer):
     succeeded = set()
 
     def fuzz(operation):

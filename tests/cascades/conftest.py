@@ -1,7 +1,6 @@
 import threading
 
 import pytest
-from django.db import connection
 from standardwebhooks import Webhook
 
 from tests.cascades.support import Hook, use_hook
@@ -13,10 +12,7 @@ from tracker.workspaces.hook import HookServer
 def hooked_team(request, settings):
     """Whichever team the test uses."""
     settings.BATON_ALLOWED_OUTBOUND_HOSTS = ["127.0.0.1"]
-    team = request.getfixturevalue("racing_team" if "racing_team" in request.fixturenames else "team")
-    yield team
-    with connection.cursor() as cursor:  # Django's flush passes over a table that it does not manage
-        cursor.execute("DELETE FROM procrastinate_jobs")
+    return request.getfixturevalue("racing_team" if "racing_team" in request.fixturenames else "team")
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.webhooks.wiring")
-
 
 @pytest.fixture(autouse=True)
 def allow_loopback(settings):
