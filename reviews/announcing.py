@@ -5,10 +5,10 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from uuid import UUID
 
-from django.db import connection
 from django.dispatch import receiver
 from procrastinate.contrib.django import app
 
+from reviews import sql
 from reviews.events import published
 from reviews.models import Event
 from reviews.models.subscriptions import OutgoingDelivery
@@ -28,9 +28,7 @@ _LISTENERS = """
 @receiver(published)
 def announce(events: Sequence[Event], **_: object) -> None:
     moved = {event.issue_id for event in events if event.issue_id and event.action != "issue.comment_added"}
-    with connection.cursor() as cursor:
-        cursor.execute(_LISTENERS, [events[0].company_id, list(moved)])
-        listeners = cursor.fetchall()
+    listeners = sql.rows(_LISTENERS, [events[0].company_id, list(moved)])
     owed = [
         OutgoingDelivery(subscription_id=id, event=event)
         for id, patterns, _, _ in listeners

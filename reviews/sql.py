@@ -7,16 +7,14 @@ on first use only, and bind their values on the server, so that PostgreSQL can k
 
 import inspect
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 import orjson
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
-from django.db.backends.utils import CursorWrapper
 from django.db.models import NOT_PROVIDED, BooleanField, Expression, F, Func, Model, QuerySet, UUIDField
 from django.db.models.expressions import DatabaseDefault
 from django.db.models.query import get_related_populators  # type: ignore[attr-defined]
@@ -25,27 +23,24 @@ Row = TypeVar("Row", bound=Model)
 Values = Sequence[Any] | Mapping[str, Any]
 
 
-@contextmanager
-def _executed(statement: str, values: Values) -> Iterator[CursorWrapper]:
-    connection = connections[DEFAULT_DB_ALIAS]
-    connection.close_if_health_check_failed()
-    connection.ensure_connection()
-    wrap = connection.make_debug_cursor if connection.queries_logged else connection.make_cursor
-    with connection.wrap_database_errors, wrap(ServerBindingCursor(connection.connection)) as cursor:
-        cursor.execute(statement, values)
-        yield cursor
+def _executed(statement: str, values: Values) -> Any:
+    connection: Any = connections[DEFAULT_DB_ALIAS]
+    cursor = connection.cursor_for(statement)
+    # psycopg keeps a cursor's adapters only for the very same string object.
+    cursor.execute(sys.intern(statement), values)
+    return cursor.cursor
 
 
 def rows(statement: str, values: Values = ()) -> list[Any]:
-    with _executed(statement, values) as cursor:
-        found: list[Any] = cursor.cursor.fetchall()
+    cursor = _executed(statement, values)
+    found: list[Any] = cursor.fetchall()
+    cursor.pgresult.clear()  # the cursor is kept, but its rows need not be
     return found
 
 
 def execute(statement: str, values: Values = ()) -> int:
     """Returns the number of rows changed."""
-    with _executed(statement, values) as cursor:
-        return int(cursor.cursor.rowcount)
+    return int(_executed(statement, values).rowcount)
 
 
 def insert(new: Sequence[Model]) -> None:

@@ -1,15 +1,31 @@
 """Field shapes that many models share."""
 
 import uuid
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Self
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
+from django.db.models.base import ModelState
 from django.db.models.functions import Now
 
 
-class Record(models.Model):
+class QuickToLoad(models.Model):
+    """Loads without `__init__`, whose signals and setters take longer than reading the row did."""
+
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
+        row, state = cls.__new__(cls), ModelState()
+        state.db, state.adding = db, False
+        vars(row).update(zip(field_names, values, strict=True), _state=state)
+        return row
+
+
+class Record(QuickToLoad):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     created_at = models.DateTimeField(db_default=Now(), editable=False)
 

@@ -3,13 +3,13 @@
 from django.db import models
 from django.db.models import Q
 
-from reviews.models.base import REFERENCE
+from reviews.models.base import REFERENCE, QuickToLoad
 from reviews.models.issues import Issue
 from reviews.models.runs import Run
 from reviews.models.stages import Opening
 
 
-class CheckoutLock(models.Model):
+class CheckoutLock(QuickToLoad):
     issue = models.OneToOneField(Issue, models.PROTECT, primary_key=True, related_name="lock")
     run = models.ForeignKey(Run, models.PROTECT, null=True, blank=True, related_name="locks", db_index=False)
     # The review that the lock was granted for; null for work.

@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.db.models.functions import Coalesce
 
 from reviews import limits
-from reviews.models.base import REFERENCE, Record, exactly_one
+from reviews.models.base import REFERENCE, QuickToLoad, Record, exactly_one
 from reviews.models.comments import Comment
 from reviews.models.issues import Issue
 from reviews.models.people import Agent, Person
@@ -33,7 +33,7 @@ class Grounds(models.TextChoices):
     OVERRIDE = "override"
 
 
-class Stage(models.Model):
+class Stage(QuickToLoad):
     """Its terms never change: an edit makes a new row, so a submission keeps the stages that it froze."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
@@ -61,7 +61,7 @@ class Stage(models.Model):
         return [seat.holder for seat in self.seats if seat.holder]
 
 
-class Participant(models.Model):
+class Participant(QuickToLoad):
     stage = models.ForeignKey(Stage, models.PROTECT, related_name="participants", db_index=False)
     public_id = models.UUIDField()
     position = models.PositiveSmallIntegerField()

@@ -9,6 +9,7 @@ from django.db import DatabaseError, OperationalError, connection, transaction
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import ConnectorException
 
+from reviews import sql
 from tests.live import is_gone
 from tracker.server.errors import OperatorError
 from tracker.server.handlers import DatabaseAwayMiddleware
@@ -100,6 +101,13 @@ def test_a_connection_lasts_until_the_server_ends_it_and_is_then_replaced_unnoti
     end_session()
     with transaction.atomic():
         assert backend_pid() != before
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_kept_cursor_goes_with_its_connection():
+    before = sql.rows("SELECT pg_backend_pid()")
+    end_session()
+    assert before != sql.rows("SELECT pg_backend_pid()") == [(backend_pid(),)]
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,14 +1,32 @@
 import select
+from functools import lru_cache
 
 from django.db.backends.postgresql import base
+from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
+from django.db.backends.utils import CursorWrapper
+
+STATEMENTS_KEPT = 300  # room for every statement of `reviews.sql`, in its variants
+# PostgreSQL would plan a statement that takes a list of ids anew each time. A pooler's sessions are not ours to change,
+# and it gives itself away by making up the process id.
+_KEEP_PLANS = "SELECT set_config('plan_cache_mode', 'force_generic_plan', false) WHERE pg_backend_pid() = %s"
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    """Django's PostgreSQL backend, with persistent connections that notice a database restart on any thread."""
+    """Django's PostgreSQL backend, for persistent connections: they keep statements ready, and notice a restart."""
 
     def init_connection_state(self) -> None:
         super().init_connection_state()
-        self.connection.prepared_max = 300  # room for every statement in its variants
+        self.connection.prepared_max = STATEMENTS_KEPT
+        self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: ServerBindingCursor(self.connection))
+        if self.connection.prepare_threshold is not None:
+            self.connection.execute(_KEEP_PLANS, [self.connection.info.backend_pid])
+
+    def cursor_for(self, statement: str) -> CursorWrapper:
+        """A cursor that binds on the server, and is this statement's own, so that its adapters are set up once."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        wrap = self.make_debug_cursor if self.queries_logged else self.make_cursor
+        return wrap(self._kept_cursor(statement))
 
     def close_if_health_check_failed(self) -> None:
         """Runs before each statement and transaction. Unlike `CONN_HEALTH_CHECKS`, it costs no round trip."""
