@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-from reviews import sql
 from reviews.mentions import Mentions, read_mentions
 from reviews.models import Agent, Comment, Mention, WakeReason
 from reviews.principals import columns
@@ -32,7 +31,7 @@ def store(write: IssueWrite, text: Text) -> Comment:
         client_request_id=text.client_request_id,
         created_at=write.now,
     )
-    sql.insert([comment])
+    write.batch.insert([comment])
     write.record("issue.comment_added", commentId=comment.id)
     write.answers_wakes = True
     if text.mentions.linked_ids or text.mentions.has_plain:

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from reviews import authority, comments, ownership, progress, sql
+from reviews import authority, comments, ownership, progress
 from reviews.authority import Standing
 from reviews.models import Claim, Decision, Outcome
 from reviews.principals import columns
@@ -55,7 +55,7 @@ def decide(write: IssueWrite, ballot: Ballot) -> Decision:
         opening_id=opening_id,
     )
     write.decisions.append(decision)
-    sql.insert([decision])
+    write.batch.insert([decision])
     write.record(
         "issue.decided",
         decisionId=decision.id,

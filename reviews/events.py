@@ -45,10 +45,10 @@ def event(actor: Actor, action: str, subject: Issue | Run | Agent | Company, **d
     )
 
 
-def publish(events: Sequence[Event], topics: Iterable[str] = ()) -> None:
-    """Write events of one company in the caller's transaction."""
+def publish(events: Sequence[Event], topics: Iterable[str] = (), batch: sql.Batch | None = None) -> None:
+    """Write events of one company in the caller's transaction, along with its `batch`."""
+    sql.insert(events, batch)
     if events:
-        sql.insert(events)
         published.send(sender=Event, events=events)
         topics = [*topics, feed_topic(events[0].company_id)]
     hint(topics)

@@ -38,7 +38,7 @@ def lock_run(run_id: UUID) -> tuple[Run, datetime]:
     return runs[run_id], now
 
 
-def renew_lease(run: Run, now: datetime, *also_changed: str) -> None:
+def renew_lease(run: Run, now: datetime, *also_changed: str, batch: sql.Batch | None = None) -> None:
     """Refuse a run that is not live, else extend its lease. The caller holds its row lock."""
     if not run.is_live(now):
         status = run.status_at(now)
@@ -49,14 +49,14 @@ def renew_lease(run: Run, now: datetime, *also_changed: str) -> None:
             status=status,
         )
     run.lease_expires_at = now + timedelta(seconds=run.lease_seconds)
-    sql.update(run, ["lease_expires_at", *also_changed])
+    (batch or sql).update(run, ["lease_expires_at", *also_changed])
 
 
-def prove_live(actor: Actor, run: Run, now: datetime) -> None:
+def prove_live(actor: Actor, run: Run, now: datetime, batch: sql.Batch | None = None) -> None:
     """Before any write by a run. Its token is checked again, as a resume may have replaced it since."""
     if actor.token_hash and actor.token_hash != bytes(run.token_hash):
         raise Refusal(Code.RUN_NOT_LIVE, "This run has been resumed under a new token. Stop its work.", runId=run.id)
-    renew_lease(run, now)
+    renew_lease(run, now, batch=batch)
 
 
 def end_run(

@@ -43,41 +43,79 @@ def execute(statement: str, values: Values = ()) -> int:
     return int(_executed(statement, values).rowcount)
 
 
-def insert(new: Sequence[Model]) -> None:
-    """`bulk_create`, for rows of one model whose values are plain JSON, ids and times."""
-    if not new:
-        return
-    statement, columns, generated = _insert_statement(type(new[0]))
-    returned = rows(statement, [_as_json([{column: getattr(row, column) for column in columns} for row in new])])
-    for row, values in zip(new, returned, strict=True):
+class Batch:
+    """Writes that go to the server as one statement.
+
+    They see neither each other nor an order, so no two may touch one row. Nothing reads them until they are sent.
+    """
+
+    def __init__(self) -> None:
+        self._statements: list[str] = []
+        self._values: list[Any] = []
+
+    def execute(self, statement: str, values: Sequence[Any]) -> None:
+        self._statements.append(statement)
+        self._values += values
+
+    def insert(self, new: Sequence[Model]) -> None:
+        """`bulk_create`, for rows of one model whose values are plain JSON, ids and times."""
+        if new:
+            statement, columns, _ = _insertion(type(new[0]))
+            self.execute(statement, [_as_json([{column: getattr(row, column) for column in columns} for row in new])])
+        for row in new:
+            row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+    def update(self, row: Model, columns: Sequence[str]) -> None:
+        """`save(update_fields=columns)`, on the same terms as `insert`."""
+        table, names = row._meta.db_table, ", ".join(f'"{column}"' for column in columns)
+        source = f"SELECT {names} FROM json_populate_record(NULL::{table}, %s)"
+        values = _as_json({column: getattr(row, column) for column in columns})
+        self.execute(f"UPDATE {table} SET ({names}) = ({source}) WHERE id = %s", [values, row.pk])
+
+    def send(self, returning: str = "") -> list[Any]:
+        """Returns these columns of the rows that the last write changed."""
+        if not self._statements:
+            return []
+        (*earlier, statement), values = self._statements, self._values
+        self._statements, self._values = [], []
+        if earlier:
+            statement = f"WITH {', '.join(f'write{n} AS ({each})' for n, each in enumerate(earlier))} {statement}"
+        if returning:
+            return rows(f"{statement} RETURNING {returning}", values)
+        execute(statement, values)
+        return []
+
+
+def insert(new: Sequence[Model], batch: Batch | None = None) -> None:
+    """Insert at once, along with the `batch`, and give the rows what the database generated."""
+    batch = batch or Batch()
+    batch.insert(new)
+    generated = _insertion(type(new[0]))[2] if new else []
+    for row, values in zip(new, batch.send(", ".join(generated)), strict=True):
         vars(row).update(zip(generated, values, strict=True))
-        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
 
 
 def update(row: Model, columns: Sequence[str]) -> None:
-    """`save(update_fields=columns)`, on the same terms as `insert`."""
-    table, names = row._meta.db_table, ", ".join(f'"{column}"' for column in columns)
-    execute(
-        f"UPDATE {table} SET ({names}) = (SELECT {names} FROM json_populate_record(NULL::{table}, %s)) WHERE id = %s",
-        [_as_json({column: getattr(row, column) for column in columns}), row.pk],
-    )
+    batch = Batch()
+    batch.update(row, columns)
+    batch.send()
 
 
 @cache
-def _insert_statement(model: type[Model]) -> tuple[str, list[str], list[str]]:
+def _insertion(model: type[Model]) -> tuple[str, list[str], list[str]]:
+    """The statement, the columns that it takes, and those that it generates."""
     meta = model._meta
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
     columns = [field.attname for field in fields]
     timed = [field.attname for field in fields if field.db_default is not NOT_PROVIDED]
-    generated = [meta.pk.attname, *timed]
     # The only database default in these tables is the time.
     sources = [f'coalesce("{name}", statement_timestamp())' if name in timed else f'"{name}"' for name in columns]
     names = ", ".join(f'"{column}"' for column in columns)
     statement = (
         f"INSERT INTO {meta.db_table} ({names}) SELECT {', '.join(sources)}"
-        f" FROM json_populate_recordset(NULL::{meta.db_table}, %s) RETURNING {', '.join(generated)}"
+        f" FROM json_populate_recordset(NULL::{meta.db_table}, %s)"
     )
-    return statement, columns, generated
+    return statement, columns, [meta.pk.attname, *timed]
 
 
 def _as_json(value: object) -> str:

@@ -2,7 +2,7 @@
 
 from uuid import UUID, uuid4
 
-from reviews import policies, sql
+from reviews import policies
 from reviews.models import Participant, Stage
 from reviews.policies import Policy, Terms
 from reviews.principals import columns
@@ -58,8 +58,8 @@ def store_policy(write: IssueWrite, policy: Policy) -> None:
     added = [stage for stage in stages if stage not in current]
     if current:
         Stage.objects.bulk_update(current, ["position"])
-    sql.insert(added)
-    sql.insert([seat for stage in added for seat in stage.seats])
+    write.batch.insert(added)
+    write.batch.insert([seat for stage in added for seat in stage.seats])
     issue.max_review_rounds, issue.policy_mode = policy.max_review_rounds, policy.mode
     write.stages.policy, write.policy_changed = stages, True
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from reviews import attempts, authority, db, events, liveness, ownership, sql, wakes, workflow
+from reviews import attempts, authority, db, events, liveness, ownership, wakes, workflow
 from reviews.actors import SYSTEM, Actor
 from reviews.models import Issue, Status
 from reviews.refusals import Code, Refusal, not_found
@@ -78,7 +78,7 @@ def admit(write: IssueWrite, must_be_free: Sequence[Issue]) -> None:
     if write.actor.run_id:
         if write.run is None:
             raise not_found("run")
-        liveness.prove_live(write.actor, write.run, write.now)
+        liveness.prove_live(write.actor, write.run, write.now, write.batch)
     for issue in must_be_free:
         require_not_held(issue)
     authority.require_writer(write.actor, write.issue.company_id)
@@ -109,6 +109,6 @@ def finish(write: IssueWrite) -> None:
     if write.events:
         issue.updated_at = write.now
     if columns := [column for column, before in write.before.items() if getattr(issue, column) != before]:
-        sql.update(issue, columns)
+        write.batch.update(issue, columns)
     wakes.settle(write)
-    events.publish(write.events, write.topics)
+    events.publish(write.events, write.topics, write.batch)

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from reviews import db, events, sql
+from reviews import db, events
 from reviews.attempts import CLAIMABLE
 from reviews.models import CLOSED, OPEN, Blocker, Issue, Status, Wake, WakeReason
 from reviews.queries.graph import is_blocked
@@ -14,8 +14,7 @@ from reviews.sql import Slot, compiled
 from reviews.writes import IssueWrite
 
 _DROP = """
-    DELETE FROM reviews_wake WHERE issue_id = %(issue)s
-    AND (agent_id = %(answered_by)s OR (%(moved)s AND reason <> ALL(%(addressed)s) AND agent_id <> ALL(%(keepers)s)))
+    DELETE FROM reviews_wake WHERE issue_id = %s AND (agent_id = %s OR (%s AND reason <> ALL(%s) AND agent_id <> ALL(%s)))
 """
 
 
@@ -30,7 +29,7 @@ def settle(write: IssueWrite) -> None:
         _hint_at(write, issue)
     if not write.is_new:
         _drop_spent(write)
-    sql.insert(write.wakes)
+    write.batch.insert(write.wakes)
 
 
 def _newly_assigned(write: IssueWrite) -> bool:
@@ -46,8 +45,8 @@ def _drop_spent(write: IssueWrite) -> None:
     moved = write.changed("status", "assignee_agent_id", "pinned_agent_id", "opening_id")
     keepers = [] if issue.status in CLOSED or write.changed("opening_id") else [issue.assignee, issue.pinned]
     if answered_by or moved:
-        terms = {"issue": issue.id, "answered_by": answered_by, "moved": moved}
-        sql.execute(_DROP, terms | {"addressed": Wake.ADDRESSED, "keepers": [each.id for each in keepers if each]})
+        keeper_ids = [each.id for each in keepers if each]
+        write.batch.execute(_DROP, [issue.id, answered_by, moved, Wake.ADDRESSED, keeper_ids])
 
 
 @compiled
@@ -62,6 +61,7 @@ def _wake_those_waiting(write: IssueWrite) -> None:
         blocked_ids = _blocked_by.column(issue.id)
     if not blocked_ids and not issue.parent_id:
         return
+    write.batch.send()  # the queries below must see this issue closed
     # Of two last blockers, or two last children, that close at once, one must see the other.
     db.lock_names(*(f"waiting:{id}" for id in {*blocked_ids, issue.parent_id} if id))
     for unblocked in Issue.objects.filter(~is_blocked(), id__in=blocked_ids, status__in=OPEN):

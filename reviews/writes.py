@@ -13,7 +13,7 @@ from reviews.actors import SYSTEM, Actor
 from reviews.models import CheckoutLock, Decision, Event, Issue, Run, Stage, Wake, WakeReason
 from reviews.queries.issues import Snapshot
 from reviews.queries.stages import Stages, stages_of
-from reviews.sql import Slot, compiled
+from reviews.sql import Batch, Slot, compiled
 
 
 @compiled
@@ -41,6 +41,8 @@ class IssueWrite:
     events: list[Event] = field(default_factory=list)
     wakes: list[Wake] = field(default_factory=list)
     topics: set[str] = field(default_factory=set)
+    # Writes that nothing in the transaction reads back. They go with the events.
+    batch: Batch = field(default_factory=Batch)
 
     def __post_init__(self) -> None:
         # Lists on the issue are replaced, never changed in place, so a shallow copy is enough.

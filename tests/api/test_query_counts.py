@@ -11,13 +11,13 @@ def exactly(django_assert_num_queries):
 
 
 def test_create(team, exactly):
-    with exactly(15):
+    with exactly(11):
         team.issue(stage(team.qa))
 
 
 def test_checkout(team, exactly):
     issue, run = team.issue(stage(team.qa)), team.dev.run()
-    with exactly(17):
+    with exactly(14):
         ok(run.checkout(issue))
 
 
@@ -30,21 +30,21 @@ def test_read(team, exactly):
 def test_comment(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(13):
+    with exactly(9):
         ok(run.say(issue, "Working on it"))
 
 
 def test_submission(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(18):
+    with exactly(13):
         ok(run.submit(issue, comment="Ready"))
 
 
 def test_decision(team, exactly):
     issue = team.review()
     run = team.qa.take(issue)
-    with exactly(20):
+    with exactly(15):
         ok(run.approve(issue))
 
 
