@@ -1,6 +1,6 @@
 """Shows that verifying and reading a webhook takes time in proportion to its size.
 
-    python benchmarks/adapters.py
+    python -m benchmarks.adapters
 
 Each shape of delivery is timed at sizes up to the 25 MB cap. The exponent is the slope of log time against log size:
 1 is linear and 2 is quadratic. Large inputs outgrow the processor's caches, which adds a little. Exits with 1 if any
@@ -20,8 +20,6 @@ from django.utils.datastructures import CaseInsensitiveMapping
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table
-
-sys.path.insert(0, ".")
 
 from reviews.forges.events import Unreadable
 from reviews.outbound import new_signing_secret

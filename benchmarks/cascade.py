@@ -1,20 +1,13 @@
-"""Cancels subtrees of up to 10,000 issues that have no workspaces: `python benchmarks/cascade.py`.
+"""Cancels subtrees of up to 10,000 issues that have no workspaces: `python -m benchmarks.cascade`.
 
 Each call goes through the API, in this process, to a scratch PostgreSQL with fsync on. In each tree, 2% of the issues
 are held by live runs and 2% are under review. Exits with 1 if the cancel's queries grow with the tree, or if it takes
 5 s or more.
 """
 
-import os
-import secrets
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-import django
-from django.conf import settings
-from django.core.management import call_command
 from django.db import connection
 from django.db.models import F
 from django.test.utils import CaptureQueriesContext, setup_test_environment
@@ -22,9 +15,7 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
-sys.path.insert(0, ".")
-
-from tracker.server.postgres import EmbeddedPostgres
+from benchmarks.scratch import django_on_scratch_database
 
 SIZES = (100, 1_000, 10_000)
 CHILDREN = 10
@@ -78,16 +69,6 @@ def main():
 
 
 if __name__ == "__main__":
-    os.environ.pop("DATABASE_URL", None)
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tracker.settings"
-    with tempfile.TemporaryDirectory(prefix="baton-cascade-") as directory:
-        postgres = EmbeddedPostgres(Path(directory))
-        with postgres.running():
-            settings.SECRET_KEY = secrets.token_urlsafe(50)
-            settings.DATABASES["default"]["HOST"] = postgres.connection["host"]
-            django.setup()
-            setup_test_environment()
-            call_command("migrate", verbosity=0)
-            failed = main()
-            connection.close()
-    sys.exit(failed)
+    with django_on_scratch_database():
+        setup_test_environment()
+        sys.exit(main())

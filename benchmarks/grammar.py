@@ -1,4 +1,4 @@
-"""Time the comment grammar on ordinary and hostile text of growing size: `python benchmarks/grammar.py`."""
+"""Time the comment grammar on ordinary and hostile text of growing size: `python -m benchmarks.grammar`."""
 
 import time
 from collections.abc import Callable

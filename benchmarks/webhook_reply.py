@@ -1,6 +1,6 @@
 """How long a sender waits for Baton to verify, store and answer a delivery.
 
-    python benchmarks/webhook_reply.py
+    python -m benchmarks.webhook_reply
 
 Exits with 1 if any answer takes more than a second.
 """
@@ -12,8 +12,6 @@ import sys
 from rich.console import Console
 from rich.progress import track
 from rich.table import Table
-
-sys.path.insert(0, ".")
 
 from tests.live import LiveServer, eventually
 from tests.webhooks.live_team import LiveTeam

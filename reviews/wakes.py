@@ -14,7 +14,8 @@ from reviews.sql import Slot, compiled
 from reviews.writes import IssueWrite
 
 _DROP = """
-    DELETE FROM reviews_wake WHERE issue_id = %s AND (agent_id = %s OR (%s AND reason <> ALL(%s) AND agent_id <> ALL(%s)))
+    DELETE FROM reviews_wake WHERE issue_id = %s
+    AND (agent_id = %s OR (%s AND reason <> ALL(%s) AND agent_id <> ALL(%s)))
 """
 
 
