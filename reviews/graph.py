@@ -6,7 +6,7 @@ from uuid import UUID
 from reviews import limits
 from reviews.models import Blocker, Issue
 from reviews.queries.graph import ancestors_of, height_of, waits_for
-from reviews.refusals import Code, Refusal, not_found
+from reviews.refusals import Code, Refusal, invalid, not_found
 from reviews.writes import IssueWrite
 
 
@@ -19,7 +19,7 @@ def set_parent(write: IssueWrite, parent_id: UUID | None) -> None:
         if any(ancestor.id == issue.id for ancestor in line):
             raise Refusal(Code.CYCLE, "An issue cannot be its own ancestor. Choose a parent outside its subtree.")
         if len(line) + (1 if write.is_new else height_of(issue.id)) > limits.TREE_DEPTH:
-            raise Refusal(Code.INVALID_REQUEST, f"A tree is at most {limits.TREE_DEPTH} issues deep.", field="parentId")
+            raise invalid("parentId", f"A tree is at most {limits.TREE_DEPTH} issues deep.")
     issue.parent_id = parent_id
 
 

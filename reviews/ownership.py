@@ -122,7 +122,7 @@ def _claim_review(write: IssueWrite) -> None:
 def _grant(write: IssueWrite, statement: str, instead_of: UUID | None = None) -> Run:
     issue, run = write.issue, write.run
     if run is None:
-        raise Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
+        raise not_a_run()
     terms = {"issue": issue.id, "opening": issue.opening_id, "run": run.id, "agent": run.agent_id, "now": write.now}
     if not sql.execute(statement, terms | {"instead_of": instead_of}):
         raise locked_out(write)
@@ -171,6 +171,10 @@ def free_if_outgrown(write: IssueWrite) -> None:
     ):
         write.record("issue.lock_freed", runId=holder.id, agentId=holder.agent_id)
         free(write)
+
+
+def not_a_run() -> Refusal:
+    return Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
 
 
 def locked_out(write: IssueWrite) -> Refusal:

@@ -49,3 +49,7 @@ class Refusal(Exception):
 def not_found(what: str, **details: Any) -> Refusal:
     """Also the answer for anything in another company, so that nobody learns that it exists."""
     return Refusal(Code.NOT_FOUND, f"No such {what}. Check the id, and that it belongs to your company.", **details)
+
+
+def invalid(field: str, message: str) -> Refusal:
+    return Refusal(Code.INVALID_REQUEST, message, field=field)

@@ -88,7 +88,7 @@ def _claim_offered(write: IssueWrite, agent_id: UUID, limit: RetryLimit | None) 
 
 def _require_run(actor: Actor) -> tuple[UUID, UUID]:
     if not actor.run_id or not actor.agent_id:
-        raise Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
+        raise ownership.not_a_run()
     return actor.run_id, actor.agent_id
 
 

@@ -7,7 +7,7 @@ from reviews import authority, comments, deciding, editing
 from reviews.actors import Actor
 from reviews.deciding import Ballot
 from reviews.models import CLOSED, Comment, Issue, Outcome, Status
-from reviews.refusals import Code, Refusal
+from reviews.refusals import Code, Refusal, invalid
 from reviews.transaction import writing
 from reviews.verdicts import Reading, read_verdict
 from reviews.writes import IssueWrite
@@ -39,7 +39,7 @@ def add_comment(
     reopen: bool = False,
 ) -> tuple[Comment, Verdict | None]:
     if not body.strip():
-        raise Refusal(Code.INVALID_REQUEST, "A comment cannot be blank.", field="body")
+        raise invalid("body", "A comment cannot be blank.")
     text, reading = comments.Text.read(body, client_request_id), read_verdict(body)
     with writing(actor, seen, even_if_held=not (reopen or (reading and reading.outcome))) as write:
         if reopen and write.issue.status in CLOSED:

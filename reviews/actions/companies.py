@@ -13,7 +13,7 @@ from reviews import authority, db, events, outbound, staging
 from reviews.actors import Actor
 from reviews.models import Company, IssueCounter, Membership, Person, Role
 from reviews.policies import Policy
-from reviews.refusals import Code, Refusal
+from reviews.refusals import Code, Refusal, invalid
 
 PREFIX = re.compile(r"[A-Z][A-Z0-9]{0,9}")
 
@@ -40,10 +40,10 @@ def _free_prefix(name: str, wanted: str | None) -> str:
     """An identifier names one issue in the whole installation, so no two companies share a prefix."""
     stem = wanted.upper() if wanted else re.sub("[^a-z]", "", slugify(name))[:3].upper() or "ISS"
     if not PREFIX.fullmatch(stem):
-        raise _invalid("issuePrefix", "An issue prefix is a letter and then up to nine letters or digits.")
+        raise invalid("issuePrefix", "An issue prefix is a letter and then up to nine letters or digits.")
     taken = set(Company.objects.filter(issue_prefix__startswith=stem).values_list("issue_prefix", flat=True))
     if wanted and stem in taken:
-        raise _invalid("issuePrefix", f"The issue prefix {stem} is taken. Choose another.")
+        raise invalid("issuePrefix", f"The issue prefix {stem} is taken. Choose another.")
     numbered = (f"{stem}{n}" for n in itertools.count(2))
     return next(prefix for prefix in itertools.chain([stem], numbered) if prefix not in taken)
 
@@ -62,7 +62,7 @@ def update_company(actor: Actor, company: Company, **fields: Unpack[CompanyField
             try:
                 outbound.check_url(url)
             except ValueError as error:
-                raise _invalid("workspaceHookUrl", str(error)) from None
+                raise invalid("workspaceHookUrl", str(error)) from None
             secret = outbound.new_signing_secret()
         company.workspace_hook_url, company.workspace_hook_secret = url, secret or ""
     company.save()
@@ -105,7 +105,7 @@ def add_member(
         person.save()
     member, created = Membership.objects.get_or_create(company=company, user=person, defaults={"role": role})
     if not created:
-        raise _invalid("username", f"{username} is already in this company, as {member.role}.")
+        raise invalid("username", f"{username} is already in this company, as {member.role}.")
     events.record(actor, "member.added", company, userId=person.id, role=role)
     return member
 
@@ -133,8 +133,4 @@ def _require_another_admin(actor: Actor, member: Membership, stays_admin: bool) 
     db.lock_names(f"members:{member.company_id}")
     others = Membership.objects.filter(company_id=member.company_id, role=Role.ADMIN).exclude(id=member.id)
     if not stays_admin and not others.exists():
-        raise _invalid("role", "A company needs an admin. Make someone else one first.")
-
-
-def _invalid(field: str, message: str) -> Refusal:
-    return Refusal(Code.INVALID_REQUEST, message, field=field)
+        raise invalid("role", "A company needs an admin. Make someone else one first.")

@@ -10,7 +10,7 @@ from reviews.forges import pushes, threads
 from reviews.forges.urls import parse_thread_url
 from reviews.models import CLOSED, Issue
 from reviews.models.forges import ForgeThread
-from reviews.refusals import Code, Refusal, not_found
+from reviews.refusals import Code, Refusal, invalid, not_found
 from reviews.transaction import writing
 from reviews.writes import IssueWrite
 
@@ -21,7 +21,7 @@ def link(actor: Actor, seen: Issue, url: str) -> ForgeThread:
     try:
         address = parse_thread_url(url)
     except ValueError as error:
-        raise Refusal(Code.INVALID_REQUEST, str(error), field="url") from None
+        raise invalid("url", str(error)) from None
     thread = threads.lock_thread(seen.company_id, address)
     with writing(actor, seen) as write:
         _require_part_in_issue(write)

@@ -13,7 +13,7 @@ from reviews.models import OPEN, Company
 from reviews.models.forges import ForgeIdentity, WebhookSource
 from reviews.principals import Principal, columns
 from reviews.queries.people import deciders_among
-from reviews.refusals import Code, Refusal, not_found
+from reviews.refusals import invalid, not_found
 
 ROTATION_GRACE_SECONDS = 86_400
 MAX_GRACE_SECONDS = 30 * 86_400
@@ -61,7 +61,7 @@ def rotate_secret(
     """The old secret works on for the grace. `secret` is for a sender that makes its own, such as GitLab's signing."""
     source = _lock(actor, source)
     if secret and not _SIGNING_SECRET.fullmatch(secret):
-        raise _invalid("secret", "A secret is whsec_ and then 24 to 64 bytes in base64. Leave it out to have one made.")
+        raise invalid("secret", "A secret is whsec_ and then 24 to 64 bytes in base64. Leave it out to have one made.")
     source.previous_secret, source.secret = source.secret, secret or outbound.new_signing_secret()
     source.previous_secret_expires_at = db.now() + timedelta(seconds=grace_seconds)
     source.save()
@@ -81,12 +81,12 @@ def delete_source(actor: Actor, source: WebhookSource) -> None:
 def add_identity(actor: Actor, source: WebhookSource, *, external_id: str, owner: Principal) -> ForgeIdentity:
     source = _lock(actor, source)
     if source.provider != WebhookSource.Provider.STANDARD and not re.fullmatch("[1-9][0-9]*", external_id):
-        raise _invalid("externalId", "Give the account's numeric id. A login name can pass to someone else.")
+        raise invalid("externalId", "Give the account's numeric id. A login name can pass to someone else.")
     if owner not in deciders_among(source.company_id, [owner]):
-        raise _invalid(f"{owner.type}Id", "Name one of this company's agents, members or admins.")
+        raise invalid(f"{owner.type}Id", "Name one of this company's agents, members or admins.")
     identity, created = source.identities.get_or_create(external_id=external_id, defaults=columns("owner", owner))
     if identity.owner != owner:
-        raise _invalid("externalId", f"{external_id} is mapped to someone else. Remove that identity first.")
+        raise invalid("externalId", f"{external_id} is mapped to someone else. Remove that identity first.")
     if created:
         _record(actor, "identity_added", source, externalId=external_id, owner=owner.as_json())
     return identity
@@ -103,19 +103,19 @@ def _set_fields(source: WebhookSource, fields: SourceFields) -> None:
     url = fields.get("forge_url", source.forge_url).rstrip("/")
     token = fields.get("forge_token", source.forge_token)
     if (url or token) and source.provider == WebhookSource.Provider.STANDARD:
-        raise _invalid("forgeToken", "A standard source has no forge to answer on.")
+        raise invalid("forgeToken", "A standard source has no forge to answer on.")
     if token and not _TOKEN.fullmatch(token):
-        raise _invalid("forgeToken", "A forge token is ASCII with no spaces or line breaks. Paste it again.")
+        raise invalid("forgeToken", "A forge token is ASCII with no spaces or line breaks. Paste it again.")
     if token and not url:
-        raise _invalid("forgeUrl", "Give the forge's address with its token, such as https://github.com.")
+        raise invalid("forgeUrl", "Give the forge's address with its token, such as https://github.com.")
     if url != source.forge_url:
         if token and "forge_token" not in fields:  # or any admin could have the stored one sent to them
-            raise _invalid("forgeToken", "Give the token again when the forge's address changes.")
+            raise invalid("forgeToken", "Give the token again when the forge's address changes.")
         if url:
             try:
                 outbound.check_url(url)
             except ValueError as error:
-                raise _invalid("forgeUrl", str(error)) from None
+                raise invalid("forgeUrl", str(error)) from None
     source.name, source.enabled = fields.get("name", source.name), fields.get("enabled", source.enabled)
     source.forge_url, source.forge_token = url, token
 
@@ -133,7 +133,3 @@ def _lock(actor: Actor, source: WebhookSource) -> WebhookSource:
 
 def _record(actor: Actor, what: str, source: WebhookSource, **details: object) -> None:
     events.record(actor, f"webhook_source.{what}", source.company, sourceId=source.id, name=source.name, **details)
-
-
-def _invalid(field: str, message: str) -> Refusal:
-    return Refusal(Code.INVALID_REQUEST, message, field=field)

@@ -16,7 +16,7 @@ from reviews.actors import SYSTEM, Actor
 from reviews.models import Company
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
 from reviews.queries.feed import number_events
-from reviews.refusals import Code, Refusal, not_found
+from reviews.refusals import Code, Refusal, invalid, not_found
 
 State = OutgoingDelivery.State
 
@@ -135,12 +135,12 @@ def _set_fields(subscription: Subscription, fields: SubscriptionFields) -> None:
         try:
             outbound.check_url(fields["url"])
         except ValueError as error:
-            raise Refusal(Code.INVALID_REQUEST, str(error), field="url") from None
+            raise invalid("url", str(error)) from None
         subscription.url = fields["url"]
     patterns = list(fields.get("events", subscription.events) or [])
     if len(patterns) > MAX_PATTERNS or not all(map(_PATTERN.fullmatch, patterns)):
         message = f"List up to {MAX_PATTERNS} events, each such as issue.decided or issue.*, or none to get them all."
-        raise Refusal(Code.INVALID_REQUEST, message, field="events")
+        raise invalid("events", message)
     subscription.events, subscription.enabled = patterns, fields.get("enabled", subscription.enabled)
 
 

@@ -13,7 +13,7 @@ from reviews.forges.heads import same_commit
 from reviews.forges.urls import ThreadUrl
 from reviews.models import OPEN, Issue, Status
 from reviews.models.forges import ForgeThread, WebhookSource
-from reviews.refusals import Code, Refusal
+from reviews.refusals import invalid
 from reviews.transaction import writing
 from reviews.writes import IssueWrite
 
@@ -39,7 +39,7 @@ def observe(source: WebhookSource, described: Thread) -> ForgeThread:
 
 def attach(write: IssueWrite, thread: ForgeThread, at: datetime) -> None:
     if write.issue.links.count() >= MAX_LINKS:
-        raise Refusal(Code.INVALID_REQUEST, f"An issue has at most {MAX_LINKS} links. Remove one first.", field="url")
+        raise invalid("url", f"An issue has at most {MAX_LINKS} links. Remove one first.")
     thread.issue, thread.linked_at, thread.told_head = write.issue, at, thread.head
     thread.save()
     write.record("issue.linked", linkId=thread.id, url=thread.url)

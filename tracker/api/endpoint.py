@@ -15,8 +15,11 @@ from reviews.queries.issues import find_issue
 from reviews.queries.lookups import find_agent, find_company, find_recovery, find_run
 from reviews.refusals import Code, Refusal, not_found
 from tracker.api import identity, inputs, wire
+from tracker.server.messages import Wait
 
 Shape = TypeVar("Shape")
+# A waiter asks again at least this often, in case a hint was lost.
+LONGEST_SILENCE_SECONDS = 30
 LOOKUPS: dict[str, Callable[[Actor, str], object]] = {
     "company": find_company,
     "issue": find_issue,
@@ -24,18 +27,6 @@ LOOKUPS: dict[str, Callable[[Actor, str], object]] = {
     "run": find_run,
     "recovery": find_recovery,
 }
-
-
-@dataclass(frozen=True)
-class Wait:
-    """Asks the server's front to replay the request on a hint, instead of sending this empty reply."""
-
-    seconds: float
-    topics: list[str]
-    # Replay at least this often.
-    retry: float
-    queue: str | None = None
-    drained: bool = False
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import orjson
 from django.http import HttpRequest, HttpResponse
 
 from reviews import limits
-from reviews.refusals import Code, Refusal
+from reviews.refusals import Code, Refusal, invalid
 
 
 def encode(data: object, *, sort_keys: bool = False) -> bytes:
@@ -49,6 +49,6 @@ def _check_storable(value: object, path: str, depth: int) -> None:
     for key, child in children:
         if (isinstance(child, str) and "\0" in child) or (isinstance(key, str) and "\0" in key):
             field = f"{path}{key}"[:200]
-            raise Refusal(Code.INVALID_REQUEST, f"{field}: Text cannot hold a NUL character.", field=field)
+            raise invalid(field, f"{field}: Text cannot hold a NUL character.")
         if isinstance(child, dict | list):
             _check_storable(child, f"{path}{str(key)[:50]}.", depth + 1)

@@ -72,6 +72,7 @@ class Wait:
 
     seconds: float
     topics: list[str]
+    # Replay the request at least this often.
     retry: float
     queue: str | None = None
     drained: bool = False

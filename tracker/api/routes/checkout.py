@@ -14,11 +14,9 @@ from reviews.models import Issue, Status
 from reviews.queries.lookups import find_run
 from reviews.queries.work import pool_is_empty
 from tracker.api import inputs
-from tracker.api.endpoint import Endpoint, Reply, Wait, operation
+from tracker.api.endpoint import LONGEST_SILENCE_SECONDS, Endpoint, Reply, operation
 from tracker.api.shapes import issues as shapes
-
-# A waiter asks again at least this often, in case a hint was lost.
-LONGEST_SILENCE_SECONDS = 60
+from tracker.server.messages import Wait
 
 
 class CheckoutInput(inputs.Body):

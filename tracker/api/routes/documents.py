@@ -11,7 +11,7 @@ from reviews.actions.documents import put_document, restore_document
 from reviews.models import Document, DocumentRevision, Issue
 from reviews.queries.issues import documents_of
 from reviews.queries.lookups import by_id
-from reviews.refusals import Code, Refusal, not_found
+from reviews.refusals import invalid, not_found
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, Reply, operation
 from tracker.api.shapes import documents as shapes
@@ -50,7 +50,7 @@ class OneDocument(Endpoint):
     def put(self, issue: Issue, key: str, body: dict[str, Any]) -> Reply[shapes.DocumentShape]:
         """Create a document, or add a revision."""
         if not KEY.fullmatch(key):
-            raise Refusal(Code.INVALID_REQUEST, "A document's key is up to 64 of a-z, 0-9, _ and -.", field="key")
+            raise invalid("key", "A document's key is up to 64 of a-z, 0-9, _ and -.")
         body.pop("format", None)
         document = put_document(self.actor, issue, key, **body)
         return Reply(shapes.document(document), status=201 if document.latest.number == 1 else 200)

@@ -13,11 +13,9 @@ from reviews.events import EventShape
 from reviews.models import Company, Event, Issue, Run
 from reviews.queries.feed import company_events, events_after
 from tracker.api import inputs
-from tracker.api.endpoint import Endpoint, Reply, Wait, operation
+from tracker.api.endpoint import LONGEST_SILENCE_SECONDS, Endpoint, Reply, operation
 from tracker.api.filtering import Filters
-
-# A waiter asks again at least this often, in case a hint was lost.
-LONGEST_SILENCE_SECONDS = 30
+from tracker.server.messages import Wait
 
 
 class FeedQuery(inputs.Query):

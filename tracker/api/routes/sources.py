@@ -14,7 +14,7 @@ from reviews.models import Company
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeIdentity, IncomingDelivery, WebhookSource
 from reviews.principals import Principal
 from reviews.queries.lookups import by_id
-from reviews.refusals import Code, Refusal
+from reviews.refusals import invalid
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 
@@ -177,7 +177,7 @@ class Identities(SourceEndpoint):
         agent_id, user_id = body.get("agent_id"), body.get("user_id")
         owner = Principal.either(agent_id, user_id)
         if owner is None or (agent_id and user_id):
-            raise Refusal(Code.INVALID_REQUEST, "Give either userId or agentId.", field="userId")
+            raise invalid("userId", "Give either userId or agentId.")
         return identity_shape(sources.add_identity(self.actor, source, external_id=body["external_id"], owner=owner))
 
 
