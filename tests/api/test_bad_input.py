@@ -104,3 +104,11 @@ def test_rate_limit_is_per_token_and_per_second(team, settings, monkeypatch):
 
 def test_every_code_has_a_status():
     assert errors.STATUS.keys() == set(Code)
+
+
+def test_a_wrong_choice_is_told_the_right_ones(team):
+    for reply in (
+        team.admin.post(f"{team.url}/issues", title="T", priority="urgent"),
+        team.admin.send("GET", f"{team.url}/issues?priority=low,urgent"),
+    ):
+        assert reply.json()["error"] == "priority: Choose from: critical, high, medium, low."

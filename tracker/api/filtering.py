@@ -8,6 +8,7 @@ from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 
 from reviews.sql import Row
+from tracker.api.inputs import one_of
 
 
 class Filters(django_filters.FilterSet):  # type: ignore[misc]
@@ -24,6 +25,9 @@ class Filters(django_filters.FilterSet):  # type: ignore[misc]
 
 class AnyOf(django_filters.BaseInFilter, django_filters.ChoiceFilter):  # type: ignore[misc]
     """A comma-separated list of choices."""
+
+    def __init__(self, *arguments: Any, choices: list[tuple[str, str]], **options: Any) -> None:
+        super().__init__(*arguments, choices=choices, error_messages=one_of(dict(choices)), **options)
 
     def filter(self, qs: QuerySet[Any], value: list[str]) -> Any:
         # With one value, an equality lets PostgreSQL read an index in order.

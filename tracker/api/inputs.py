@@ -1,6 +1,7 @@
 """The base of every input: camelCase names, exact types, and no unknown field."""
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -66,6 +67,15 @@ class Id(serializers.UUIDField):
         if not isinstance(data, str):
             self.fail("invalid")
         return super().to_internal_value(data)
+
+
+def one_of(choices: Iterable[str]) -> dict[str, Any]:
+    return {"invalid_choice": f"Choose from: {', '.join(choices)}."}
+
+
+class Choice(serializers.ChoiceField):
+    def __init__(self, choices: list[str], **options: Any) -> None:
+        super().__init__(choices, error_messages=one_of(choices), **options)
 
 
 class BoundedList(serializers.ListField):

@@ -8,12 +8,12 @@ from reviews import limits
 from reviews.models import StageType
 from reviews.policies import Policy, Seat, Terms
 from reviews.principals import Principal
-from tracker.api.inputs import BoundedList, Input, optional_id
+from tracker.api.inputs import BoundedList, Choice, Input, optional_id
 
 
 class ParticipantInput(Input):
     id = optional_id()
-    type = serializers.ChoiceField(["agent", "user"])
+    type = Choice(["agent", "user"])
     agent_id = optional_id()
     user_id = optional_id()
 
@@ -26,7 +26,7 @@ class ParticipantInput(Input):
 
 class StageInput(Input):
     id = optional_id()
-    type = serializers.ChoiceField(StageType.values)
+    type = Choice(StageType.values)
     participants = BoundedList(child=ParticipantInput(), max_length=limits.PARTICIPANTS)
     approvals_needed = serializers.IntegerField(min_value=1, max_value=limits.PARTICIPANTS, required=False)
     stand_ins = serializers.BooleanField(required=False)
@@ -42,7 +42,7 @@ class PolicyInput(Input):
     ignored = ("commentRequired",)
 
     stages = BoundedList(child=StageInput(), max_length=limits.STAGES, required=False)
-    mode = serializers.ChoiceField(["normal", "auto"], required=False)
+    mode = Choice(["normal", "auto"], required=False)
     max_review_rounds = serializers.IntegerField(
         min_value=1, max_value=limits.REVIEW_ROUNDS, required=False, allow_null=True
     )

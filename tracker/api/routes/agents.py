@@ -5,7 +5,6 @@ from typing import Any
 from uuid import UUID
 
 from django.urls import path
-from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from reviews import limits
@@ -23,7 +22,7 @@ class AgentUpdate(inputs.Body):
     name = inputs.Text(limits.NAME_LENGTH, required=False)
     role = inputs.Text(limits.NAME_LENGTH, required=False)
     reports_to = inputs.optional_id(source="reports_to_id")
-    on_lost_run = serializers.ChoiceField(Agent.OnLostRun.values, required=False)
+    on_lost_run = inputs.Choice(Agent.OnLostRun.values, required=False)
 
 
 class NewAgent(AgentUpdate):

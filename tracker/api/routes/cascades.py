@@ -17,7 +17,7 @@ from tracker.api.shapes import cascades as shapes
 
 
 class PreviewInput(inputs.Body):
-    mode = serializers.ChoiceField(HoldMode.values)
+    mode = inputs.Choice(HoldMode.values)
 
 
 class ReleaseHoldInput(inputs.Body):

@@ -22,7 +22,7 @@ from tracker.server.messages import Wait
 class CheckoutInput(inputs.Body):
     agent_id = inputs.optional_id()
     expected_statuses = inputs.BoundedList(
-        child=serializers.ChoiceField(Status.values), min_length=1, max_length=20, required=False
+        child=inputs.Choice(Status.values), min_length=1, max_length=20, required=False
     )
 
 

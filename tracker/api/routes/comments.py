@@ -25,7 +25,7 @@ class NewComment(inputs.Body):
 
 
 class CommentPage(inputs.Page):
-    order = serializers.ChoiceField(["asc", "desc"], default="desc")
+    order = inputs.Choice(["asc", "desc"], default="desc")
     after = inputs.Id(required=False, help_text="Start after this comment, in the order asked for.")
     after_comment_id = inputs.Id(required=False, help_text="The same as `after`.")
 

@@ -16,7 +16,7 @@ from tracker.api.endpoint import Endpoint, operation
 
 
 class NewDecision(inputs.Body):
-    outcome = serializers.ChoiceField(Outcome.values)
+    outcome = inputs.Choice(Outcome.values)
     comment = inputs.OptionalText(limits.TEXT_LENGTH, help_text="The reason. A decision without one is refused.")
     opening_id = inputs.optional_id(help_text="Refuse if this opening has closed.")
     revision = inputs.Text(limits.REVISION_LENGTH, required=False, allow_null=True, help_text="The revision read.")

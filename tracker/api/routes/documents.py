@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from django.urls import path
-from rest_framework import serializers
 
 from reviews import limits
 from reviews.actions.documents import put_document, restore_document
@@ -20,7 +19,7 @@ KEY = re.compile("[a-z0-9_-]{1,64}")
 
 
 class DocumentInput(inputs.Body):
-    format = serializers.ChoiceField(["markdown"], required=False)
+    format = inputs.Choice(["markdown"], required=False)
     body = inputs.Text(limits.TEXT_LENGTH, allow_blank=True)
     title = inputs.Text(limits.TITLE_LENGTH, required=False, allow_null=True, allow_blank=True)
     change_summary = inputs.OptionalText(limits.TITLE_LENGTH)

@@ -35,8 +35,8 @@ class IssueFields(inputs.Body):
 
     title = Text(limits.TITLE_LENGTH, required=False)
     description = OptionalText(limits.TEXT_LENGTH)
-    status = serializers.ChoiceField(Status.values, required=False)
-    priority = serializers.ChoiceField(Priority.values, required=False)
+    status = inputs.Choice(Status.values, required=False)
+    priority = inputs.Choice(Priority.values, required=False)
     parent_id = optional_id()
     blocked_by_issue_ids = inputs.BoundedList(
         child=inputs.Id(), max_length=limits.BLOCKERS, required=False, source="blocked_by_ids"
@@ -88,8 +88,8 @@ class IssueFilters(Filters):
 
 
 class IssuePage(inputs.Page):
-    sort_field = serializers.ChoiceField(list(issues.SORT_COLUMNS), default="number")
-    sort_dir = serializers.ChoiceField(["asc", "desc"], default="desc")
+    sort_field = inputs.Choice(list(issues.SORT_COLUMNS), default="number")
+    sort_dir = inputs.Choice(["asc", "desc"], default="desc")
     after_id = inputs.Id(required=False, help_text="Start after this issue, in the order asked for.")
 
 

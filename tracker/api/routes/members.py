@@ -4,7 +4,6 @@ from typing import Any
 from uuid import UUID
 
 from django.urls import path
-from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from reviews.actions.companies import add_member, remove_member, set_member_role
@@ -15,12 +14,12 @@ from tracker.api.endpoint import Endpoint, operation
 
 
 class MemberUpdate(inputs.Body):
-    role = serializers.ChoiceField(Role.values)
+    role = inputs.Choice(Role.values)
 
 
 class NewMember(inputs.Body):
     username = inputs.Text(150)
-    role = serializers.ChoiceField(Role.values, default=Role.MEMBER.value)
+    role = inputs.Choice(Role.values, default=Role.MEMBER.value)
     email = inputs.OptionalText(254)
     password = inputs.Text(1024, required=False, help_text="For the admin site. Used only if the login is new.")
 

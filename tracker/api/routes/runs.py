@@ -22,11 +22,11 @@ from tracker.api.shapes import runs as shapes
 class NewRun(inputs.Body):
     lease_seconds = serializers.IntegerField(min_value=1, max_value=limits.LEASE_SECONDS, required=False)
     workspace = inputs.OptionalText(limits.WORKSPACE_LENGTH)
-    cleanup = serializers.ChoiceField(Run.Cleanup.values, required=False)
+    cleanup = inputs.Choice(Run.Cleanup.values, required=False)
 
 
 class ProcessInput(inputs.Input):
-    state = serializers.ChoiceField([ProcessState.LAUNCH_INTENDED.value, ProcessState.STARTED.value])
+    state = inputs.Choice([ProcessState.LAUNCH_INTENDED.value, ProcessState.STARTED.value])
     host = inputs.OptionalText(255)
     pid = serializers.IntegerField(min_value=1, max_value=2**31 - 1, required=False, allow_null=True)
 
@@ -41,7 +41,7 @@ class HeartbeatInput(inputs.Body):
 
 
 class FinishInput(inputs.Body):
-    status = serializers.ChoiceField([RunStatus.SUCCEEDED.value, RunStatus.FAILED.value, RunStatus.CANCELLED.value])
+    status = inputs.Choice([RunStatus.SUCCEEDED.value, RunStatus.FAILED.value, RunStatus.CANCELLED.value])
     result = serializers.JSONField(required=False, allow_null=True)
     cancel_request_id = inputs.optional_id()
 

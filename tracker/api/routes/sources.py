@@ -28,7 +28,7 @@ class SourceChanges(inputs.Body):
 
 class NewSource(SourceChanges):
     name = inputs.Text(limits.NAME_LENGTH)
-    provider = serializers.ChoiceField(WebhookSource.Provider.values)
+    provider = inputs.Choice(WebhookSource.Provider.values)
 
 
 class SecretRotation(inputs.Body):
@@ -43,7 +43,7 @@ class NewIdentity(inputs.Body):
 
 
 class IncomingQuery(inputs.Page):
-    result = serializers.ChoiceField(IncomingDelivery.Result.values, required=False)
+    result = inputs.Choice(IncomingDelivery.Result.values, required=False)
 
 
 class SourceShape(TypedDict):

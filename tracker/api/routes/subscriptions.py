@@ -38,7 +38,7 @@ class Redelivery(inputs.Body):
 
 
 class OutgoingQuery(inputs.Page):
-    state = serializers.ChoiceField(OutgoingDelivery.State.values, required=False)
+    state = inputs.Choice(OutgoingDelivery.State.values, required=False)
 
 
 class SubscriptionShape(TypedDict):
