@@ -66,6 +66,14 @@ def test_repeating_a_command_never_passes_a_further_stage(team, baton):
     assert team.read(issue)["status"] == "done"
 
 
+@pytest.mark.parametrize("status", ["done", "cancelled"])
+def test_submitting_never_reopens(team, baton, status):
+    issue = team.issue()
+    closed = team.patch(f"/issues/{issue}", status=status)
+    assert f"is {status}" in baton("issue", "submit", issue, exit_code=1)
+    assert team.read(issue)["updatedAt"] == closed["updatedAt"]
+
+
 def test_a_name_that_two_have_is_not_guessed_at(team, baton):
     twin = team.agent("Dev")
     assert f"agent:{twin['id']}" in baton("issue", "create", "T", "-a", "Dev", exit_code=1)
@@ -118,7 +126,11 @@ def test_users_text_is_neither_markup_nor_escapes(team, baton):
         (("agent", "add", "DEV"), {}, "already an agent"),
         (("issue", "show", ""), {}, "name is empty"),
         (("issue", "show", "NONE-1"), {}, "not_found"),
-        (("issue", "show", "../me?é"), {}, "not_found"),
+        (("issue", "show", "..?é"), {}, "not_found"),
+        (("issue", "show", "NONE-1/comments"), {}, "names no issue"),
+        (("agent", "add", "me"), {}, "means the caller"),
+        (("issue", "create", "T", "-a", "Dev", "--reviewer", "dev"), {}, "their own work"),
+        (("issue", "comment", "NONE-1"), {"input": "Привет".encode("utf-16-le")}, "Save it as UTF-8"),
         (("issue", "comment", "NONE-1"), {"input": "Größe".encode("cp1252")}, "Save it as UTF-8"),
         (("issue", "comment", "NONE-1"), {"input": b"a" * 5_000_000}, "larger than 4 MB"),
         (("issue", "create", "a\udcffb"), {}, "invalid_request"),

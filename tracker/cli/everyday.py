@@ -32,7 +32,7 @@ def read_text(text: str | None, file: BinaryIO | None) -> str | None:
     try:
         return decode(data)
     except UnicodeDecodeError as error:
-        raise ClientError(f"The text is not UTF-8 or UTF-16 (see byte {error.start}). Save it as UTF-8.") from None
+        raise ClientError(f"The text's encoding is unclear, from byte {error.start}. Save it as UTF-8.") from None
 
 
 def require_text(text: str | None, file: BinaryIO | None, what: str) -> str:

@@ -129,7 +129,7 @@ def _verdict_command(command_name: str, outcome: str, summary: str, done: str) -
             decision = Verbs.from_environment().decide(name, outcome, reason, opening, revision)
         except Refused as refusal:
             if refusal.code == "already_decided" and not opening:
-                raise ClientError(f"{refusal.message} To decide a further stage, name it with --opening.") from None
+                raise ClientError("You have voted. To decide a further stage, name it with --opening.") from None
             raise
         if as_json:
             print_json(decision)

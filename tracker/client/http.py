@@ -34,6 +34,8 @@ def issue_path(issue: str) -> str:
     """Whatever a user typed stays one segment of the path."""
     if not issue.strip():
         raise ClientError("The issue's name is empty. Give an identifier such as ACM-12.")
+    if "/" in issue:  # servers decode %2F before they route
+        raise ClientError(f"{issue!r} names no issue. Give an identifier such as ACM-12.")
     return "/issues/" + quote(issue.strip(), safe="", errors="replace").replace(".", "%2E")
 
 

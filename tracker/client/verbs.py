@@ -26,6 +26,8 @@ class Verbs:
         self, name: str, role: str | None = None, reports_to: str | None = None, on_lost_run: str | None = None
     ) -> Json:
         """The new agent, with its first key as `token`."""
+        if name == "me":
+            raise ClientError("'me' always means the caller. Choose another name.")
         if any(kind == "agent" and _is_one_of(name, *aliases) for kind, aliases in self._everyone):
             raise ClientError(f"There is already an agent called {name!r}. Choose another name.")
         manager = reports_to and self._principal(f"agent:{reports_to}")["agentId"]
@@ -52,6 +54,8 @@ class Verbs:
             for kind, names in (("review", reviewers), ("approval", approvers))
             if names
         ]
+        if assignee and any(stage["participants"] == [self._principal(assignee)] for stage in stages):
+            raise ClientError(f"{assignee} cannot review their own work. Name someone else to review it.")
         fields = {
             "title": title,
             "description": description,
@@ -96,6 +100,8 @@ class Verbs:
         # To the API, `done` on an issue in review is an approval, which a repeated submit must never become.
         if (found := self.issue(issue))["status"] == "in_review":
             raise ClientError(f"{found['identifier']} is already in review. To pass its stage, approve it.")
+        if found["status"] in ("done", "cancelled"):  # from a person, the API would reopen it
+            raise ClientError(f"{found['identifier']} is {found['status']}. A person must reopen it first.")
         status = "in_review" if (found["executionPolicy"] or {}).get("stages") else "done"
         with self._writer() as writer:
             return dict(writer.patch(issue_path(issue), status=status, comment=comment, revision=revision))
