@@ -80,6 +80,7 @@ def cancel(actor: Actor, hold: TreeHold, now: datetime) -> None:
     # Only the root has a parent outside the tree, which may have been waiting for it.
     root.refresh_from_db(fields=["status"])
     wakes.settle(root_write)
+    root_write.batch.send()
 
 
 def _free_live_holders(members: QuerySet[Any]) -> None:
