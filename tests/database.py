@@ -40,15 +40,6 @@ def django_db_modify_db_settings(django_db_modify_db_settings_parallel_suffix):
         yield
 
 
-@pytest.hookimpl(tryfirst=True)  # before -m selects
-def pytest_collection_modifyitems(items):
-    for item in items:
-        if {"live_server_process", "start_server"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.live)
-        if item.get_closest_marker("django_db") or {"db", "transactional_db"} & set(item.fixturenames):
-            item.add_marker(pytest.mark.database)
-
-
 def require_program(path):
     """Skips the test where a system program is absent, except in CI, which installs them all."""
     if not Path(path).exists():
