@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from reviews import workspaces
 from reviews.cascades.subtree import Node
@@ -46,7 +46,9 @@ def make_plan(root: Issue, mode: str, nodes: Sequence[Node]) -> Plan:
 
 def still_cancelled() -> QuerySet[HoldMember]:
     """Issues that a cascade cancelled, unless somebody has reopened them since."""
-    return HoldMember.objects.filter(hold__mode=HoldMode.CANCEL, issue__cancelled_at=F("hold__applied_at"))
+    # As a join it is quadratic while PostgreSQL's statistics still say that nothing is cancelled.
+    cancelled_at = Issue.objects.filter(id=OuterRef("issue_id")).values("cancelled_at")
+    return HoldMember.objects.filter(hold__mode=HoldMode.CANCEL, hold__applied_at=Subquery(cancelled_at))
 
 
 def _plan_pause(plan: Plan) -> None:
