@@ -15,8 +15,30 @@ import django.db.models.functions.text
 import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import ProjectState
 
 import reviews.encryption
+
+
+class CreateTogether(migrations.SeparateDatabaseAndState):
+    """Describes every model first, then creates each table whole. Django would rebuild the models after each step."""
+
+    def state_forwards(self, app_label: str, state: ProjectState) -> None:
+        vars(state).pop("apps", None)
+        super().state_forwards(app_label, state)
+
+    def database_forwards(
+        self, app_label: str, schema_editor: BaseDatabaseSchemaEditor, from_state: ProjectState, to_state: ProjectState
+    ) -> None:
+        for model in to_state.apps.get_app_config(app_label).get_models():
+            schema_editor.create_model(model)
+
+    def database_backwards(
+        self, app_label: str, schema_editor: BaseDatabaseSchemaEditor, from_state: ProjectState, to_state: ProjectState
+    ) -> None:
+        for model in from_state.apps.get_app_config(app_label).get_models():
+            schema_editor.delete_model(model)
 
 
 class Migration(migrations.Migration):
@@ -26,7 +48,7 @@ class Migration(migrations.Migration):
         ("auth", "0012_alter_user_first_name_max_length"),
     ]
 
-    operations = [
+    steps = [
         migrations.CreateModel(
             name="Issue",
             fields=[
@@ -1615,3 +1637,4 @@ class Migration(migrations.Migration):
             ),
         ),
     ]
+    operations = [CreateTogether(state_operations=steps)]
