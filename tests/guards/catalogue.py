@@ -209,7 +209,7 @@ GUARDS = {
         TRANSACTION,
         "with transaction.atomic():",
         "with __import__('contextlib').nullcontext():",
-        "tests/work/test_feed.py::test_change_is_undone_if_its_event_cannot_be_written",
+        "tests/work/test_feed.py::test_change_is_undone_if_what_follows_it_cannot_be_written[jobs]",
     ),
     "numbering-after-commit": guard(
         "reviews/queries/feed.py",

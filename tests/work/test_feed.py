@@ -68,14 +68,15 @@ def test_followers_see_every_event_once_while_writers_race(racing_team):
     )
 
 
-def test_change_is_undone_if_its_event_cannot_be_written(team, monkeypatch):
+@pytest.mark.parametrize(("owner", "step"), [(events, "publish"), (events.published, "send")], ids=["event", "jobs"])
+def test_change_is_undone_if_what_follows_it_cannot_be_written(team, monkeypatch, owner, step):
     issue, run = team.review(), team.qa.run()
 
-    def fail(*_):
+    def fail(*_, **__):
         raise RuntimeError("disk full")
 
     with monkeypatch.context() as patched:
-        patched.setattr(events, "publish", fail)
+        patched.setattr(owner, step, fail)
         with pytest.raises(RuntimeError):
             run.say(issue, "/approve")
     assert (team.read(issue)["status"], team.decisions(issue), Comment.objects.count()) == ("in_review", [], 0)
