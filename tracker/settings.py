@@ -68,7 +68,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "tracker.server.handlers.DatabaseAwayMiddleware",
+    "tracker.server.outages.DatabaseAwayMiddleware",
 ]
 
 TEMPLATES = [

@@ -2,7 +2,10 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from tracker.admin.site import site
+from tracker.server import outages
 from tracker.server.scrape import Metrics
+
+handler400, handler500 = outages.bad_request, outages.server_error
 
 urlpatterns = [
     path("api/", include("tracker.api.urls")),

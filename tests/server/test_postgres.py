@@ -12,7 +12,7 @@ from procrastinate.exceptions import ConnectorException
 from reviews import sql
 from tests.live import is_gone
 from tracker.server.errors import OperatorError
-from tracker.server.handlers import DatabaseAwayMiddleware
+from tracker.server.outages import DatabaseAwayMiddleware
 from tracker.server.postgres import NOT_DURABLE, EmbeddedPostgres
 
 

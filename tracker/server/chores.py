@@ -13,7 +13,7 @@ from procrastinate.exceptions import UniqueViolation
 from procrastinate.jobs import Status
 
 from reviews.actions.sweep import sweep
-from tracker.server.handlers import outage
+from tracker.server.outages import outage
 
 logger = logging.getLogger(__name__)
 

@@ -1,52 +1,15 @@
 """Django's WSGI handlers. They block, so the front calls them on its threads."""
 
-import logging
 from typing import Any
 
 import orjson
-import psycopg
 from django.core.handlers.exception import convert_exception_to_response
 from django.core.handlers.wsgi import WSGIHandler
-from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
-from django.utils.deprecation import MiddlewareMixin
-from psycopg.errors import IdleInTransactionSessionTimeout
+from django.http import HttpRequest, HttpResponseBase
 
 from tracker.server import logs
-from tracker.server.errors import first_line
-from tracker.server.messages import Reply, Request, Wait
-
-logger = logging.getLogger(__name__)
-
-LEAN_PREFIXES = ("/api/", "/webhooks/", "/metrics")
-OUTAGES = (
-    OperationalError,
-    InterfaceError,
-    psycopg.OperationalError,
-    psycopg.InterfaceError,
-    IdleInTransactionSessionTimeout,
-)
-
-
-def outage(error: BaseException | None) -> str | None:
-    """What the driver said, if `error` means that the database is away. Django and procrastinate wrap its errors."""
-    while error is not None and not isinstance(error, OUTAGES):
-        error = error.__cause__
-    return None if error is None else first_line(error) or type(error).__name__
-
-
-class DatabaseAwayMiddleware(MiddlewareMixin):
-    """Answers 503 rather than 500, at every door, while the database is away."""
-
-    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
-        if not (cause := outage(exception)):
-            return None
-        logger.warning("The database is away: %s", cause)
-        message = "Baton cannot reach its database. Try again in a moment."
-        if request.path.startswith(LEAN_PREFIXES):
-            refusal = {"error": message, "code": "unavailable", "details": {}}
-            return JsonResponse(refusal, status=503, headers={"Retry-After": "1"})
-        return HttpResponse(message, content_type="text/plain", status=503, headers={"Retry-After": "1"})
+from tracker.server.messages import LEAN_PREFIXES, Reply, Request, Wait
+from tracker.server.outages import DatabaseAwayMiddleware
 
 
 class FullHandler(WSGIHandler):

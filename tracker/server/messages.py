@@ -12,6 +12,8 @@ import orjson
 
 Scope = dict[str, Any]
 
+# The doors for programs. They answer in JSON, and need no session.
+LEAN_PREFIXES = ("/api/", "/webhooks/", "/metrics")
 REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 UNPREFIXED = {"HTTP_CONTENT_TYPE": "CONTENT_TYPE", "HTTP_CONTENT_LENGTH": "CONTENT_LENGTH"}
 

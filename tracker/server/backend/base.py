@@ -1,6 +1,7 @@
 import select
 from functools import lru_cache
 
+from django.db import OperationalError
 from django.db.backends.postgresql import base
 from django.db.backends.postgresql.base import ServerBindingCursor  # type: ignore[attr-defined]
 from django.db.backends.utils import CursorWrapper
@@ -15,9 +16,9 @@ class DatabaseWrapper(base.DatabaseWrapper):
     """Django's PostgreSQL backend, for persistent connections: they keep statements ready, and notice a restart."""
 
     def init_connection_state(self) -> None:
-        super().init_connection_state()
         self.connection.prepared_max = STATEMENTS_KEPT
         self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: ServerBindingCursor(self.connection))
+        super().init_connection_state()
         if self.connection.prepare_threshold is not None:
             self.connection.execute(_KEEP_PLANS, [self.connection.info.backend_pid])
 
@@ -33,6 +34,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
         between_transactions = self.connection is not None and self.autocommit and not self.in_atomic_block
         if between_transactions and self._may_be_dead() and not self.is_usable():
             self.close()
+
+    def validate_no_broken_transaction(self) -> None:
+        """Django swallows the error of a failed rollback to a savepoint, and would blame the next statement for it."""
+        if self.needs_rollback and self.connection.closed:
+            raise OperationalError("the connection was lost during the transaction")
+        super().validate_no_broken_transaction()
 
     def _may_be_dead(self) -> bool:
         if self.connection.closed:

@@ -1,0 +1,58 @@
+"""Answers 503 rather than 500, at every door, while the database is away."""
+
+import logging
+import sys
+
+import psycopg
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+from django.views import defaults
+from psycopg.errors import IdleInTransactionSessionTimeout
+
+from tracker.server.errors import first_line
+from tracker.server.messages import LEAN_PREFIXES
+
+logger = logging.getLogger(__name__)
+
+OUTAGES = (
+    OperationalError,
+    InterfaceError,
+    psycopg.OperationalError,
+    psycopg.InterfaceError,
+    IdleInTransactionSessionTimeout,
+)
+
+
+def outage(error: BaseException | None) -> str | None:
+    """What the driver said, if `error` means that the database is away. Django and procrastinate wrap its errors."""
+    while error is not None and not isinstance(error, OUTAGES):
+        error = error.__cause__ or error.__context__
+    return None if error is None else first_line(error) or type(error).__name__
+
+
+def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
+    if not (cause := outage(error)):
+        return None
+    logger.warning("The database is away: %s", cause)
+    message = "Baton cannot reach its database. Try again in a moment."
+    if request.path.startswith(LEAN_PREFIXES):
+        refusal = {"error": message, "code": "unavailable", "details": {}}
+        return JsonResponse(refusal, status=503, headers={"Retry-After": "1"})
+    return HttpResponse(message, content_type="text/plain", status=503, headers={"Retry-After": "1"})
+
+
+class DatabaseAwayMiddleware(MiddlewareMixin):
+    def process_exception(self, request: HttpRequest, exception: Exception) -> HttpResponse | None:
+        return _unavailable(request, exception)
+
+
+# Middleware hears only of a view's errors. Those of other middleware, as when it saves a session, go to these two.
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _unavailable(request, sys.exception()) or defaults.server_error(request)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _unavailable(request, exception) or defaults.bad_request(request, exception)
