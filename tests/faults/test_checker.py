@@ -293,3 +293,10 @@ class TestService:
         story.history.faults.append(fault)
         story.told("ann", "read", attempts=[Attempt(10, 11, status), Attempt(20, 21, 200)])
         assert list(story.violations()) == expected
+
+    def test_a_500_during_an_outage_is_shown_with_its_traceback(self, story):
+        story.history.faults.append(Fault("postgresql", 9, 15, database_back=12))
+        story.history.exceptions += [{"time": 9.5, "exception": "Unrelated"}, {"time": 10.5, "exception": "Its cause"}]
+        story.told("ann", "read", attempts=[Attempt(10, 11, 500), Attempt(20, 21, 200)])
+        (violation,) = story.violations()["No server error"]
+        assert violation.splitlines()[1:] == ["Its cause"]

@@ -31,7 +31,8 @@ def no_server_error(replay: Replay) -> Iterator[str]:
     for op in history.operations:
         for attempt in op.attempts:
             if attempt.status >= 500 and attempt.status != 503:
-                yield f"{attempt.status}: {op}"
+                logged = [e["exception"] for e in history.exceptions if attempt.began <= e["time"] <= attempt.ended]
+                yield "\n".join([f"{attempt.status}: {op}", *logged])
             if attempt.status == 503 and not _is_away(history.faults, attempt.began, attempt.ended):
                 yield f"503 at {attempt.ended:.3f}, while the database was there: {op}"
     for entry in history.exceptions:
