@@ -24,11 +24,11 @@ def _locked(ids: Slot) -> QuerySet[Run]:
 def lock_runs(ids: Iterable[UUID | None]) -> tuple[dict[UUID, Run], datetime]:
     """Lock runs in id order, after any issues, and only then read the time."""
     wanted = [id for id in ids if id]
-    runs = _locked(wanted) if wanted else []
-    now = db.now()
-    for run in runs:
+    locked = _locked.with_times(wanted) if wanted else []
+    now = max(moment for _, moment in locked) if locked else db.now()
+    for run, _ in locked:
         run.now = now
-    return {run.id: run for run in runs}, now
+    return {run.id: run for run, _ in locked}, now
 
 
 def lock_run(run_id: UUID) -> tuple[Run, datetime]:

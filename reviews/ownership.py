@@ -26,9 +26,9 @@ _CLAIM_REVIEW = f"""{_CLAIM_WORK}
           AND %(agent)s IN (issue.pinned_agent_id, issue.assignee_agent_id)
     )
 """
-_REMEMBER_CLAIM = """
-    INSERT INTO reviews_claim (run_id, issue_id, opening_id, claimed_at)
-    VALUES (%(run)s, %(issue)s, %(opening)s, %(now)s)
+_CLAIM_AND_REMEMBER = """
+    WITH granted AS ({claim} RETURNING run_id, issue_id, opening_id, locked_at)
+    INSERT INTO reviews_claim (run_id, issue_id, opening_id, claimed_at) SELECT * FROM granted
     ON CONFLICT (run_id, issue_id) DO UPDATE SET opening_id = excluded.opening_id, claimed_at = excluded.claimed_at
 """
 _FREE = "UPDATE reviews_checkoutlock SET run_id = NULL, opening_id = NULL, locked_at = NULL WHERE issue_id = ANY(%s)"
@@ -124,9 +124,8 @@ def _grant(write: IssueWrite, statement: str, instead_of: UUID | None = None) ->
     if run is None:
         raise not_a_run()
     terms = {"issue": issue.id, "opening": issue.opening_id, "run": run.id, "agent": run.agent_id, "now": write.now}
-    if not sql.execute(statement, terms | {"instead_of": instead_of}):
+    if not sql.execute(_CLAIM_AND_REMEMBER.format(claim=statement), terms | {"instead_of": instead_of}):
         raise locked_out(write)
-    sql.execute(_REMEMBER_CLAIM, terms)
     write.holder = run
     write.lock = CheckoutLock(
         issue_id=issue.id, run_id=run.id, opening_id=issue.opening_id, epoch=write.lock.epoch + 1, locked_at=write.now
@@ -142,17 +141,17 @@ def _grant(write: IssueWrite, statement: str, instead_of: UUID | None = None) ->
     return run
 
 
-def create_lock(issue: Issue) -> CheckoutLock:
+def create_lock(issue: Issue, batch: sql.Batch) -> CheckoutLock:
     lock = CheckoutLock(issue=issue)
-    sql.insert([lock])
+    batch.insert([lock])
     return lock
 
 
-def free(write: IssueWrite) -> None:
-    """Clear the lock. Its holder's run goes on."""
+def free(write: IssueWrite, batch: sql.Batch | None = None) -> None:
+    """Clear the lock, at once or with the `batch`. Its holder's run goes on."""
     if write.holder:
         attempts.back_off(write, write.holder)
-        free_all([write.issue.id])
+        (batch or sql).execute(_FREE, [[write.issue.id]])
         write.lock, write.holder = CheckoutLock(issue_id=write.issue.id, epoch=write.lock.epoch), None
 
 
@@ -170,7 +169,7 @@ def free_if_outgrown(write: IssueWrite) -> None:
         and holder.agent_id in (issue.assignee_agent_id, issue.pinned_agent_id)
     ):
         write.record("issue.lock_freed", runId=holder.id, agentId=holder.agent_id)
-        free(write)
+        free(write, write.batch)
 
 
 def not_a_run() -> Refusal:

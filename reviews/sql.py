@@ -10,6 +10,7 @@ import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
@@ -166,6 +167,12 @@ class Compiled(Generic[Row]):
     def __call__(self, *values: Any) -> list[Row]:
         """The instances, with what `select_related` and `annotate` add to them."""
         return list(map(self._load, self.rows(*values)))
+
+    def with_times(self, *values: Any) -> list[tuple[Row, datetime]]:
+        """Each instance with the database's time, read after any wait for its lock. A column would be read before."""
+        statement, names, _ = self._plan
+        timed = f"SELECT found.*, clock_timestamp() FROM ({statement}) AS found"
+        return [(self._load(row), row[-1]) for row in rows(timed, dict(zip(names, values, strict=True)))]
 
     @cached_property
     def _load(self) -> Callable[[Sequence[Any]], Row]:

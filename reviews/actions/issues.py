@@ -98,8 +98,10 @@ def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) 
         created_at=created_at,
         updated_at=created_at,
     )
-    sql.insert([issue])
-    write = IssueWrite(actor, issue, ownership.create_lock(issue), holder=None, run=run, now=created_at, is_new=True)
+    batch = sql.Batch()
+    lock = ownership.create_lock(issue, batch)
+    sql.insert([issue], batch)
+    write = IssueWrite(actor, issue, lock, holder=None, run=run, now=created_at, is_new=True)
     write.stages = Stages()
     write.record("issue.created", identifier=issue.identifier, title=title)
     return write

@@ -11,13 +11,13 @@ def exactly(django_assert_num_queries):
 
 
 def test_create(team, exactly):
-    with exactly(11):
+    with exactly(10):
         team.issue(stage(team.qa))
 
 
 def test_checkout(team, exactly):
     issue, run = team.issue(stage(team.qa)), team.dev.run()
-    with exactly(14):
+    with exactly(12):
         ok(run.checkout(issue))
 
 
@@ -30,27 +30,27 @@ def test_read(team, exactly):
 def test_comment(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(9):
+    with exactly(8):
         ok(run.say(issue, "Working on it"))
 
 
 def test_submission(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(13):
+    with exactly(11):
         ok(run.submit(issue, comment="Ready"))
 
 
 def test_decision(team, exactly):
     issue = team.review()
     run = team.qa.take(issue)
-    with exactly(15):
+    with exactly(13):
         ok(run.approve(issue))
 
 
 def test_claim_next_with_nothing_to_do(team, exactly):
     run = team.qa.run()
-    with exactly(7):
+    with exactly(6):
         assert run.claim_next().status_code == 204
 
 

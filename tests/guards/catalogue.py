@@ -24,6 +24,7 @@ DECIDERS = "tests/stages/test_deciders.py"
 SUBMISSION = "tests/stages/test_submission.py"
 ESCALATION = "tests/stages/test_escalation.py"
 RECOVERIES = "tests/runs/test_recoveries.py"
+OUTAGES = "tests/server/test_outages.py::test_losing_the_database_at_any_moment_is_a_503_and_a_retry_succeeds"
 SIBLING = f"{FENCE}::test_sibling_is_refused_and_changes_nothing"
 CALL_FENCE = "ownership.assert_pending_review_run_ownership(write)"
 
@@ -88,6 +89,12 @@ GUARDS = {
         f"{RACES}::test_write_that_waited_sees_the_cancel",
         f"{RACES}::test_clock_is_read_after_the_wait",
         f"{RACES}::test_reaper_that_waited_sees_the_renewed_lease",
+    ),
+    "clock-after-lock": guard(
+        "reviews/sql.py",
+        'f"SELECT found.*, clock_timestamp() FROM ({statement}) AS found"',
+        'statement.replace(" FROM ", ", clock_timestamp() FROM ", 1)',
+        f"{RACES}::test_clock_is_read_after_the_wait",
     ),
     "pause-lock": guard(
         "reviews/actions/runs.py",
@@ -216,6 +223,12 @@ GUARDS = {
         "SET position = numbered.position",
         "SET position = event.id",
         "tests/work/test_feed.py::test_event_that_commits_late_is_not_skipped",
+    ),
+    "lost-connection-is-an-outage": guard(
+        "tracker/server/backend/base.py",
+        "if self.needs_rollback and self.connection.closed:",
+        "if False:",
+        f"{OUTAGES}[checkout_refused_after_a_reap-without_a_word]",
     ),
     # 9. Companies are sealed
     "sealed-lookups": guard(
