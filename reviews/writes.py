@@ -66,8 +66,8 @@ class IssueWrite:
     def votes(self) -> list[Decision]:
         """The seats filled in the pending opening."""
         opening_id = self.issue.opening_id
-        if opening_id != self.before["opening_id"]:
-            return []
+        if opening_id != self.before["opening_id"] and "decisions" not in vars(self):
+            return []  # it opened in this write, which has decided nothing
         return [decision for decision in self.decisions if decision.opening_id == opening_id and decision.seat]
 
     @property

@@ -6,7 +6,7 @@ from uuid import UUID
 from reviews import authority, comments, deciding, editing
 from reviews.actors import Actor
 from reviews.deciding import Ballot
-from reviews.models import CLOSED, Comment, Issue, Outcome, Status
+from reviews.models import CLOSED, Comment, Decision, Issue, Outcome, Status
 from reviews.refusals import Code, Refusal, invalid
 from reviews.transaction import writing
 from reviews.verdicts import Reading, read_verdict
@@ -63,20 +63,20 @@ def say(
                 raise
             verdict = Verdict(reading.outcome, False, f"Stored as a plain comment. {refusal.message}", refusal.code)
         else:
-            return decision.comment, Verdict(reading.outcome, True, _what_happened(write, decision.outcome), "applied")
+            return decision.comment, Verdict(reading.outcome, True, _what_happened(write, decision), "applied")
     elif reading and authority.may_decide(write, write.actor.principal):
         verdict = Verdict(None, False, reading.hint, "near_miss")
     return comments.store(write, text), verdict
 
 
-def _what_happened(write: IssueWrite, outcome: str) -> str:
+def _what_happened(write: IssueWrite, decision: Decision) -> str:
     status = write.issue.status
-    if outcome == Outcome.CHANGES_REQUESTED:
+    if decision.outcome == Outcome.CHANGES_REQUESTED:
         if status == Status.IN_REVIEW:
             return "Changes were requested too many times in a row, so the stage has gone to a person."
         return "Changes were requested, and the issue is back with whoever submitted it."
     if status == Status.DONE:
         return "The last stage has passed, and the issue is done."
-    if write.changed("opening_id"):
+    if write.issue.opening_id != decision.opening_id:
         return "The stage has passed, and the next one is open."
     return "Your approval is counted. The stage needs more."

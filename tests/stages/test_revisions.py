@@ -60,3 +60,14 @@ def test_reviewer_names_a_revision_but_never_sets_one(team, second, issue):
     assert refused(run.edit(issue, revision="b")) == "forbidden"
     assert refused(run.edit(issue, status="done", comment="Fine", revision="b")) == "stale_revision"
     assert ok(run.edit(issue, status="done", comment="Fine", revision="a"))["status"] == "done"
+
+
+@pytest.mark.parametrize(
+    ("quorum", "status", "told"), [(1, "done", "the issue is done"), (2, "in_review", "The stage needs more")]
+)
+def test_verdict_sent_with_a_new_revision_counts_in_the_restarted_stage(team, quorum, status, told):
+    issue = team.review(stage(team.admin, team.qa, approvalsNeeded=quorum), revision="a")
+    reply = ok(team.admin.edit(issue, revision="b", comment="/approve"))
+    assert (reply["status"], team.decisions(issue, "revision")) == (status, ["b"])
+    assert told in reply["comment"]["verdict"]["reason"]
+    assert team.pinned(issue) == (team.qa.id if quorum == 2 else None)
