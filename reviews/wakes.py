@@ -30,14 +30,23 @@ def settle(write: IssueWrite) -> None:
         _hint_at(write, issue)
     if not write.is_new:
         _drop_spent(write)
-    write.batch.insert(write.wakes)
+    write.batch.insert([wake for wake in write.wakes if not _is_outdated(wake, issue)])
 
 
 def _newly_assigned(write: IssueWrite) -> bool:
     at_work = (Status.TODO, Status.IN_PROGRESS, Status.BLOCKED)
-    if write.issue.status not in at_work or write.before["status"] == Status.IN_REVIEW:
+    if write.issue.status not in at_work:
         return False
+    if write.before["status"] == Status.IN_REVIEW:
+        return write.issue.assignee != write.issue.submitter  # who hears that changes were requested
     return write.changed("assignee_agent_id") or write.before["status"] not in at_work
+
+
+def _is_outdated(wake: Wake, issue: Issue) -> bool:
+    """One write can give an agent its turn, and then take it away."""
+    if wake.issue_id != issue.id or wake.reason in Wake.ADDRESSED:
+        return False
+    return issue.status in CLOSED or wake.agent_id not in (issue.assignee_agent_id, issue.pinned_agent_id)
 
 
 def _drop_spent(write: IssueWrite) -> None:

@@ -83,3 +83,10 @@ def test_person_can_point_an_agent_at_an_issue(team):
     issue = team.issue()
     assert team.admin.post(f"/agents/{team.qa.id}/wakeup", payload={"issueId": issue}).status_code == 202
     assert reasons(team.qa, issue) == ["on_demand"]
+
+
+def test_work_sent_back_to_another_agent_wakes_that_one_and_not_the_submitter(team):
+    issue, other = team.review(), team.bot()
+    ok(team.admin.edit(issue, status="in_progress", assigneeAgentId=other.id, comment="Take this over"))
+    assert reasons(other, issue) == ["issue_assigned"]
+    assert not team.dev.agent.wakes.exists()
