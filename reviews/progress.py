@@ -180,7 +180,7 @@ def _pin(write: IssueWrite, participant: Principal, action: str = "issue.stage_p
     issue.pinned = issue.assignee = participant
     if issue.escalated:
         issue.deadline_at = write.now + workflow.DEFAULT_DEADLINE
-    else:
+    elif not (write.stage.deadline_seconds and issue.deadline_at):  # a stated one stands, as a pause may have moved it
         issue.deadline_at = workflow.deadline(write.stage, participant, issue.opened_at or write.now, write.now)
     write.record(action, openingId=issue.opening_id, participant=_pinned_json(write), **details)
     write.wake(participant.agent_id, WakeReason.REVIEW_REQUESTED)

@@ -68,12 +68,14 @@ def start_cascade(
 
 @transaction.atomic
 def release_hold(actor: Actor, seen: TreeHold, *, reason: str = "") -> TreeHold:
-    """End a pause, or dismiss a cascade's undo failures. Either way its issues are free again."""
+    """End a pause, or dismiss a cascade's undo failures. Any other hold holds nothing, and stays as it is."""
     hold = _lock(actor, seen, "release a hold")
     if hold.status in UNDER_WAY:
         raise Refusal(Code.STATUS_MISMATCH, f"The cascade is {hold.status}. Wait until it ends.", status=hold.status)
     if hold.status == JournalState.UNDO_FAILED:
         compensation.dismiss(hold.journal)
+    elif hold.mode != HoldMode.PAUSE:
+        return hold
     _release(actor, hold.company_id, [hold.id], reason)
     hold.refresh_from_db(fields=["released_at"])
     return hold

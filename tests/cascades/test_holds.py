@@ -100,6 +100,24 @@ def test_a_pause_does_not_use_up_a_reviewers_time(team):
     assert team.pinned(review) == team.qa.id
 
 
+def test_the_time_that_a_pause_gave_back_outlasts_a_move_of_the_pin(team):
+    second = team.bot()
+    review = team.review(stage(team.qa, second, approvalsNeeded=2, deadlineSeconds=3600))
+    url = start(team, review, "pause")
+    earlier = timedelta(hours=2)
+    TreeHold.objects.update(created_at=F("created_at") - earlier)
+    Issue.objects.update(opened_at=F("opened_at") - earlier, deadline_at=F("deadline_at") - earlier)
+    ok(team.admin.post(f"{url}/release"))
+    ok(team.qa.run().approve(review))
+    sweep()
+    assert team.pinned(review) == second.id
+
+
+def test_releasing_a_finished_cancel_does_not_make_it_look_restored(team):
+    url = start(team, team.issue(), "cancel")
+    assert ok(team.admin.post(f"{url}/release"))["status"] == team.admin.get(url)["status"] == "applied"
+
+
 def test_a_cancel_is_applied_before_the_reply_and_leaves_finished_issues_alone(team):
     parent = team.issue(assigneeAgentId=team.qa.id)
     root = team.issue(parentId=parent)
