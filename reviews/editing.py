@@ -3,7 +3,7 @@
 from typing import Any, TypedDict
 from uuid import UUID
 
-from reviews import authority, comments, deciding, graph, ownership, progress, staging
+from reviews import authority, comments, deciding, graph, ownership, progress, staging, workspaces
 from reviews.deciding import Ballot
 from reviews.models import CLOSED, Blocker, Comment, Issue, Outcome, ReviewStatus, Status
 from reviews.policies import Policy
@@ -168,6 +168,8 @@ def set_fields(write: IssueWrite, edits: dict[str, Any]) -> None:
     for name in edits.keys() & PLAIN_FIELDS:
         setattr(issue, name, edits[name])
     if "workspace" in edits:
+        if write.holder:
+            workspaces.require_unreserved(issue.company_id, edits["workspace"])
         issue.workspace, issue.workspace_from_run = edits["workspace"], False
     if "parent_id" in edits:
         graph.set_parent(write, edits["parent_id"])

@@ -38,6 +38,19 @@ def lock_run(run_id: UUID) -> tuple[Run, datetime]:
     return runs[run_id], now
 
 
+def lock_own_run(actor: Actor, run_id: UUID) -> tuple[Run, datetime]:
+    """For a run's report on itself, which it may make when it is no longer live."""
+    run, now = lock_run(run_id)
+    _require_current_token(actor, run)
+    return run, now
+
+
+def _require_current_token(actor: Actor, run: Run) -> None:
+    """A resume may have replaced the token while the request waited for the run's row."""
+    if actor.token_hash and actor.token_hash != bytes(run.token_hash):
+        raise Refusal(Code.RUN_NOT_LIVE, "This run has been resumed under a new token. Stop its work.", runId=run.id)
+
+
 def renew_lease(run: Run, now: datetime, *also_changed: str, batch: sql.Batch | None = None) -> None:
     """Refuse a run that is not live, else extend its lease. The caller holds its row lock."""
     if not run.is_live(now):
@@ -53,9 +66,8 @@ def renew_lease(run: Run, now: datetime, *also_changed: str, batch: sql.Batch | 
 
 
 def prove_live(actor: Actor, run: Run, now: datetime, batch: sql.Batch | None = None) -> None:
-    """Before any write by a run. Its token is checked again, as a resume may have replaced it since."""
-    if actor.token_hash and actor.token_hash != bytes(run.token_hash):
-        raise Refusal(Code.RUN_NOT_LIVE, "This run has been resumed under a new token. Stop its work.", runId=run.id)
+    """Before any write by a run."""
+    _require_current_token(actor, run)
     renew_lease(run, now, batch=batch)
 
 

@@ -60,7 +60,10 @@ class Policy:
         return {"mode": self.mode, "commentRequired": True, "maxReviewRounds": self.max_review_rounds, "stages": stages}
 
     @classmethod
-    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+    def from_json(cls, stored: Mapping[str, Any] | None) -> Self:
+        if not stored:
+            return cls()
+
         def seat(row: Mapping[str, Any]) -> Seat:
             return Seat(Principal(row["type"], UUID(str(row["agentId"] or row["userId"]))), UUID(str(row["id"])))
 

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import QuerySet
 
-from reviews import attempts, authority, db, events, liveness, ownership, wakes, workflow
+from reviews import attempts, authority, db, events, liveness, ownership, wakes, workflow, workspaces
 from reviews.actors import SYSTEM, Actor
 from reviews.models import Issue, Status
 from reviews.refusals import Code, Refusal, not_found
@@ -19,7 +19,13 @@ from reviews.writes import IssueWrite
 
 @contextmanager
 def writing(
-    actor: Actor, seen: Issue, *, rewires: bool = False, parent_id: UUID | None = None, even_if_held: bool = False
+    actor: Actor,
+    seen: Issue,
+    *,
+    rewires: bool = False,
+    names_workspace: bool = False,
+    parent_id: UUID | None = None,
+    even_if_held: bool = False,
 ) -> Iterator[IssueWrite]:
     """Lock the issue and yield it, read afresh. `seen` is the issue as it was when the request arrived.
 
@@ -30,6 +36,8 @@ def writing(
         with transaction.atomic():
             if rewires:
                 db.lock_names(f"graph:{seen.company_id}")
+            if names_workspace:
+                workspaces.lock(seen.company_id)
             rows = lock_issues(seen.company_id, [seen.id, parent_id])
             if seen.id not in rows:
                 raise not_found("issue")

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, comments, editing, graph, liveness, ownership, policies, sql, staging
+from reviews import authority, comments, editing, graph, liveness, ownership, policies, sql, staging, workspaces
 from reviews.actions.comments import Verdict, say
 from reviews.actors import Actor
 from reviews.editing import Changes
@@ -57,16 +57,19 @@ def create_issue(actor: Actor, company: Company, fields: Changes) -> Snapshot:
     given, parent_id = edits.pop("policy", None), edits.pop("parent_id", None)
     if given:
         staging.check_policy(company.id, given)
-    default = Policy.from_json(company.default_policy) if company.default_policy else Policy()
+    default = Policy.from_json(company.default_policy)
+    claims = actor.agent_id and status in editing.NEEDS_LOCK
 
     with transaction.atomic():
+        if claims and "workspace" in edits:
+            workspaces.lock(company.id)
         write = _insert(actor, company, edits.pop("title"), parent_id)
         staging.store_policy(write, policies.at_creation(given, default, by_admin=actor.is_admin_of(company.id)))
         graph.set_parent(write, parent_id)
         if edits.get("responsible_user_id") == write.issue.responsible_user_id:
             edits.pop("responsible_user_id", None)
         editing.set_fields(write, edits | ({"assignee": assignee} if assignee else {}))
-        if actor.agent_id and status in editing.NEEDS_LOCK:
+        if claims:
             ownership.claim(write)
         editing.set_status(write, status)
         write.events[0].details |= {"status": write.issue.status, "assigneeAgentId": write.issue.assignee_agent_id}
@@ -122,8 +125,14 @@ def update_issue(
     # A status speaks for itself. Without one, the comment may carry a verdict.
     reading = read_verdict(comment) if text and "status" not in changes else None
     only_talks = not changes and not reopen and not (reading and reading.outcome)
-    rewires = "parent_id" in changes or "blocked_by_ids" in changes
-    with writing(actor, seen, rewires=rewires, parent_id=changes.get("parent_id"), even_if_held=only_talks) as write:
+    with writing(
+        actor,
+        seen,
+        rewires="parent_id" in changes or "blocked_by_ids" in changes,
+        names_workspace=bool(changes.get("workspace")),
+        parent_id=changes.get("parent_id"),
+        even_if_held=only_talks,
+    ) as write:
         if reopen and write.issue.status in CLOSED:
             changes = Changes(status=Status.TODO) | changes
         stored = editing.apply(write, changes, text, opening_id) if changes else None

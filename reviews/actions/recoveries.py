@@ -31,7 +31,7 @@ def _confirm_gone(actor: Actor, run_id: UUID) -> Run:
     runs, now = liveness.lock_runs([run_id, actor.run_id])
     run = runs[run_id]
     if actor.run_id and actor.run_id != run_id:
-        liveness.renew_lease(runs[actor.run_id], now)
+        liveness.prove_live(actor, runs[actor.run_id], now)
     if run.is_live(now):
         raise Refusal(Code.STATUS_MISMATCH, "The run is still live. Cancel it first.", status=run.status)
     happened = liveness.mark_lapse(run, now)

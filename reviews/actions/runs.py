@@ -75,7 +75,7 @@ def heartbeat(
     authority.require_own_run(actor, run_id)
     if workspace and not Run.objects.filter(id=run_id, workspace=workspace).exists():
         workspaces.enter(actor.company_ids[0], workspace)
-    run, now = liveness.lock_run(run_id)
+    run, now = liveness.lock_own_run(actor, run_id)
     reported = []
     if process and (process.state, process.host, process.pid) != (run.process_state, run.process_host, run.process_pid):
         run.process_state, run.process_host, run.process_pid = process.state, process.host, process.pid
@@ -95,7 +95,7 @@ def finish_run(
 ) -> Run:
     """End the run. If it was lost, keep the result and take it as word that the process is gone, but revive nothing."""
     authority.require_own_run(actor, run_id)
-    run, now = liveness.lock_run(run_id)
+    run, now = liveness.lock_own_run(actor, run_id)
     happened = liveness.mark_lapse(run, now)
     exited = ProcessState.CANCELLED_CLEANLY if status == RunStatus.CANCELLED else ProcessState.COMPLETED
     if run.status == RunStatus.RUNNING:

@@ -20,7 +20,7 @@ def yield_run(actor: Actor, run_id: UUID) -> Run:
     """From this commit the run's locks count as free, and any cleanup attempt in hand is superseded."""
     authority.require_own_run(actor, run_id)
     workspaces.lock(actor.company_ids[0])
-    run, now = liveness.lock_run(run_id)
+    run, now = liveness.lock_own_run(actor, run_id)
     liveness.mark_lapse(run, now)
     if run.status == RunStatus.PAUSED:
         return run

@@ -70,17 +70,32 @@ def test_a_yield_and_the_delete_have_exactly_one_winner(racing_team, hook, due_r
     assert len(hook.log) == len(set(hook.log))
 
 
-@pytest.mark.parametrize("way_in", ["new run", "checkout"])
+@pytest.mark.parametrize("way_in", ["new run", "checkout", "edit", "create"])
 def test_entering_a_workspace_and_deleting_it_exclude_each_other(racing_team, due_run, way_in):
     def enter(name):
         if way_in == "new run":
             return partial(racing_team.dev.post, "/agents/me/runs", workspace=name)
+        if way_in == "edit":
+            issue = racing_team.issue()
+            return partial(racing_team.dev.take(issue).edit, issue, workspace=name)
+        if way_in == "create":
+            fields = {"title": "Started at once", "status": "in_progress", "workspace": name}
+            return partial(racing_team.dev.run().post, f"{racing_team.url}/issues", **fields)
         return partial(racing_team.dev.run().checkout, racing_team.issue(workspace=name))
 
     run, dispatch = due_run("a")
     assert (outcome(overlapping(enter("a"), dispatch)[0]), run.row.cleanup_state) == ("ok", "waiting")
     run, dispatch = due_run("b")
     assert outcome(overlapping(dispatch, enter("b"))[1]) == "cleanup_dispatched"
+
+
+@pytest.mark.parametrize("report", ["heartbeat", "finish", "yield"])
+def test_a_report_that_a_resume_overtakes_does_not_touch_the_new_process(racing_team, report):
+    run = racing_team.dev.run()
+    ok(run.post(f"{run.url}/yield"))
+    late = run.finish if report == "finish" else partial(run.post, f"{run.url}/{report}")
+    _, reply = overlapping(partial(racing_team.dev.post, f"{run.url}/resume"), late)
+    assert (outcome(reply), run.row.status) == ("run_not_live", "running")
 
 
 def test_a_write_just_before_a_cancel_is_caught_and_one_just_after_is_refused(racing_team):
