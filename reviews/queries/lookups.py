@@ -54,7 +54,7 @@ def find_agent(actor: Actor, reference: str, company_id: UUID | None = None) -> 
     if reference == "me":
         if not actor.agent_id:
             raise Refusal(Code.FORBIDDEN, "This route is for agents. A person can use /api/me.")
-        return agents.get(id=actor.agent_id)
+        return by_id(agents, actor.agent_id, "agent")
     try:
         return by_id(agents, reference, "agent")
     except Refusal:

@@ -6,6 +6,7 @@ from django.contrib.auth import authenticate
 from reviews.actions.installation import ensure_installed
 from reviews.models import Person
 from tests.cast import Caller, Team, ok, refused
+from tests.factories import MembershipFactory
 
 
 @pytest.fixture
@@ -101,3 +102,14 @@ def test_workspace_hook_is_an_admins_to_set_and_its_secret_shows_once(team):
     assert refused(team.admin.send("PATCH", team.url, {"workspaceHookUrl": "ftp://example.com"})) == "invalid_request"
     assert ok(team.admin.send("PATCH", team.url, hook))["workspaceHookSecret"].startswith("whsec_")
     assert "workspaceHookSecret" not in ok(team.admin.send("PATCH", team.url, hook)) | team.admin.get(team.url)
+
+
+def test_company_id_picks_among_agents_with_one_url_key_on_every_route(team):
+    other = Team()
+    MembershipFactory(company=other.company, user=team.admin.person, role="admin")
+    assert refused(team.admin.post("/agents/dev/pause")) == "invalid_request"
+    for action, status in ("pause", "paused"), ("resume", "active"):
+        agent = ok(team.admin.post(f"/agents/dev/{action}?companyId={other.company.id}"))
+        assert (agent["id"], agent["status"]) == (other.dev.id, status)
+    assert team.admin.get(f"/agents/dev/keys?companyId={other.company.id}")[0]["id"] == str(other.dev.key.id)
+    assert refused(team.dev.send("GET", f"/agents/me?companyId={other.company.id}")) == "not_found"

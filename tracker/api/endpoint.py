@@ -23,7 +23,6 @@ LONGEST_SILENCE_SECONDS = 30
 LOOKUPS: dict[str, Callable[[Actor, str], object]] = {
     "company": find_company,
     "issue": find_issue,
-    "agent": find_agent,
     "run": find_run,
     "recovery": find_recovery,
 }
@@ -90,6 +89,8 @@ class Endpoint(APIView):
 
     def find(self, name: str, reference: str) -> object:
         """A path parameter as the handler gets it: an object in the caller's companies, or else the text."""
+        if name == "agent":
+            return find_agent(self.actor, reference, **inputs.read(inputs.AgentQuery, self.request.query_params))
         return LOOKUPS[name](self.actor, reference) if name in LOOKUPS else reference
 
     def perform(self, spec: Operation, request: Request, path: Mapping[str, str]) -> HttpResponse:

@@ -105,11 +105,16 @@ class Query(Input):
         return super().to_internal_value({name: data[name] for name in self.fields if data.get(name)})
 
 
+class AgentQuery(Query):
+    company_id = Id(required=False, help_text="Tells apart agents with the same urlKey.")
+
+
 class Limit(serializers.IntegerField):
     """A page size. Asking for more than a page can hold gives a full page."""
 
-    def __init__(self, default: int = limits.DEFAULT_PAGE) -> None:
-        super().__init__(min_value=1, default=default, help_text=f"A page holds {limits.PAGE} rows at most.")
+    def __init__(self) -> None:
+        help_text = f"A page holds {limits.PAGE} rows at most."
+        super().__init__(min_value=1, default=limits.DEFAULT_PAGE, help_text=help_text)
 
     def to_internal_value(self, data: Any) -> int:
         return min(super().to_internal_value(data), limits.PAGE)

@@ -10,7 +10,6 @@ from typing_extensions import TypedDict
 from reviews import limits
 from reviews.actions.agents import create_agent, pause_agent, resume_agent, update_agent
 from reviews.models import Agent, Company
-from reviews.queries.lookups import find_agent
 from reviews.queries.people import managers_of
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -27,10 +26,6 @@ class AgentUpdate(inputs.Body):
 
 class NewAgent(AgentUpdate):
     name = inputs.Text(limits.NAME_LENGTH)
-
-
-class AgentQuery(inputs.Query):
-    company_id = inputs.Id(required=False, help_text="Tells apart agents with the same urlKey.")
 
 
 class AgentShape(TypedDict):
@@ -80,10 +75,7 @@ class CompanyAgents(Endpoint):
 
 
 class OneAgent(Endpoint):
-    def find(self, name: str, reference: str) -> object:
-        return find_agent(self.actor, reference, **inputs.read(AgentQuery, self.request.query_params))
-
-    @operation(query=AgentQuery)
+    @operation(query=inputs.AgentQuery)
     def get(self, agent: Agent, query: dict[str, Any]) -> AgentDetail:
         """Read an agent, by its id or urlKey, or as `me`."""
         return {**shape(agent), "chainOfCommand": [shape(manager) for manager in managers_of(agent.id)]}
