@@ -23,6 +23,12 @@ _LISTENERS = """
     UNION ALL
     SELECT id, NULL, source_id IS NOT NULL, head <> told_head FROM reviews_forgethread WHERE issue_id = ANY(%s::uuid[])
 """
+_END_BACK_OFF = """
+    UPDATE procrastinate_jobs SET scheduled_at = NULL WHERE id IN (
+        SELECT id FROM procrastinate_jobs WHERE lock = %s AND status = 'todo' AND scheduled_at IS NOT NULL
+        FOR NO KEY UPDATE SKIP LOCKED
+    )
+"""
 
 
 @receiver(published)
@@ -57,8 +63,9 @@ def queue_processing(source_id: UUID) -> None:
 
 def queue_status(thread_id: UUID) -> None:
     # One at a time for a pull request, so that an older status never lands after a newer one.
-    task = app.configure_task("forges.show_status", queue=DELIVERIES, lock=f"status:{thread_id}")
-    task.defer(thread_id=str(thread_id))
+    lock = f"status:{thread_id}"
+    sql.execute(_END_BACK_OFF, [lock])  # a job that waits to retry would hold this one up
+    app.configure_task("forges.show_status", queue=DELIVERIES, lock=lock).defer(thread_id=str(thread_id))
 
 
 def queue_reply(thread_id: UUID, delivery_id: UUID, text: str) -> None:

@@ -8,7 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models.functions import Now
 from django.test import Client
 
@@ -16,6 +16,7 @@ from reviews import tokens
 from reviews.actors import Actor
 from reviews.models import Issue, Role, Run
 from tests.factories import AgentFactory, CompanyFactory, KeyFactory, MembershipFactory
+from tests.live import eventually
 
 FENCE = "pending_review_stage_locked_by_another_run"
 A_MOMENT_AGO = Now() - timedelta(milliseconds=1)
@@ -54,6 +55,29 @@ def race(*calls):
 
     with ThreadPoolExecutor(len(calls)) as threads:
         return [future.result(60) for future in [threads.submit(run, call) for call in calls]]
+
+
+def on_own_connection(call):
+    try:
+        return call()
+    finally:
+        connection.close()
+
+
+def somebody_waits():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+        return cursor.fetchone()[0]
+
+
+def overlapping(first, second):
+    """Start `second` while `first` has done its work but not committed, and commit once it waits for a lock."""
+    with ThreadPoolExecutor(1) as thread:
+        with transaction.atomic():
+            result = first()
+            late = thread.submit(on_own_connection, second)
+            eventually(lambda: late.done() or somebody_waits())
+        return result, late.result(60)
 
 
 _this_thread = threading.local()

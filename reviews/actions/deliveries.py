@@ -11,13 +11,14 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models.functions import Now
 from procrastinate.exceptions import ConnectorException
 
-from reviews import announcing, authority, db, events
+from reviews import announcing, authority, db, events, sql
 from reviews.actors import Actor
 from reviews.forges import pushes, remarks, threads
 from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, UNLINKED, Effect, Result, reply_text
 from reviews.forges.events import ForgeEvent, Ignored, Ping, Push, Remark, Retitle, Thread, Unreadable
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, WebhookSource
 from reviews.models.subscriptions import OutgoingDelivery
+from reviews.refusals import not_found
 
 logger = logging.getLogger(__name__)
 
@@ -32,6 +33,9 @@ def accepted_secrets(source: WebhookSource) -> list[str]:
 @transaction.atomic
 def receive(source: WebhookSource, *, event: str, external_id: str, body: bytes) -> UUID:
     """Store a request that the door has found authentic."""
+    # Deliveries share this lock, and a deletion of the source excludes it.
+    if not sql.execute("SELECT FROM reviews_webhooksource WHERE id = %s FOR SHARE", [source.id]):
+        raise not_found("webhook source")
     delivery = IncomingDelivery.objects.create(
         source=source, event=event[:EXTERNAL_ID_LENGTH], external_id=external_id[:EXTERNAL_ID_LENGTH]
     )

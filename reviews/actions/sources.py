@@ -74,6 +74,7 @@ def delete_source(actor: Actor, source: WebhookSource) -> None:
     """Its identities and deliveries go with it. Links and decisions stay."""
     source = _lock(actor, source)
     _record(actor, "deleted", source)
+    source.deliveries.all().delete()  # first, as it waits for a job that may be adding a pull request to the source
     source.delete()
 
 

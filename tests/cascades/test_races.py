@@ -5,37 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
-from django.db import connection, transaction
+from django.db import connection
 
 from reviews import cleanup
 from reviews.jobs.journals import advance_journal
 from reviews.models import CLOSED, CheckoutLock, Issue, Run, live_run
 from tests.cascades.support import ask, jobs, start, started_tree, statuses, work
-from tests.cast import ok, outcome, race
+from tests.cast import ok, on_own_connection, outcome, overlapping, race
 from tests.live import eventually
-
-
-def on_own_connection(call):
-    try:
-        return call()
-    finally:
-        connection.close()
-
-
-def somebody_waits():
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
-        return cursor.fetchone()[0]
-
-
-def overlapping(first, second):
-    """Start `second` while `first` has done its work but not committed, and commit once it waits for a lock."""
-    with ThreadPoolExecutor(1) as thread:
-        with transaction.atomic():
-            result = first()
-            late = thread.submit(on_own_connection, second)
-            eventually(lambda: late.done() or somebody_waits())
-        return result, late.result(60)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """Replies and commit statuses, against a loopback stand-in for the forge's API."""
 
 import pytest
+from django.db import connection
 
 from reviews.forges.effects import reply_text
 from reviews.forges.remarks import _REFUSALS
@@ -144,3 +145,21 @@ def test_a_failed_call_is_shown_and_retried_unless_it_is_final(team, api, connec
     api.statuses.append(401)
     source.say("LGTM")
     assert "401" in source.last.reply_error
+
+
+def test_a_status_that_waits_to_retry_does_not_hold_up_a_newer_one(team, connect):
+    source = connect(team.review())
+    source.deliver(source.sender.opened(A))
+    ok(team.admin.send("PATCH", source.url, {"forgeToken": "wrong"}))
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE procrastinate_jobs SET attempts = 7, scheduled_at = now() + interval '1 hour'")
+        cursor.execute("INSERT INTO procrastinate_workers DEFAULT VALUES RETURNING id")
+        (worker,) = cursor.fetchone()
+
+        def next_task():
+            cursor.execute("SELECT task_name FROM procrastinate_fetch_job_v2('{deliveries}', %s)", [worker])
+            return cursor.fetchone()[0]
+
+        assert next_task() is None
+        ok(team.admin.send("PATCH", source.url, {"forgeToken": "right"}))
+        assert next_task() == "forges.show_status"

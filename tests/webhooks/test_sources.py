@@ -2,6 +2,7 @@
 
 import uuid
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from django.db import connection
@@ -12,7 +13,7 @@ from reviews.models import Event
 from reviews.models.forges import ForgeThread, IncomingDelivery
 from reviews.models.subscriptions import OutgoingDelivery
 from reviews.outbound import new_signing_secret
-from tests.cast import Team, ok, refused
+from tests.cast import Team, ok, overlapping, refused
 from tests.webhooks.receiver import Receiver
 from tests.webhooks.senders import FORGES, GitHub, Message, Standard
 from tests.webhooks.wiring import Source, ago, run_jobs
@@ -137,3 +138,15 @@ def test_retention_removes_only_what_is_old_and_finished(team):
 
         assert (rows_after(29), rows_after(31)) == ([3, 2, 2], [1, 1, 1])
         assert source.deliver(message) == "duplicate"
+
+
+def test_a_delivery_and_the_deletion_of_its_source_take_turns(racing_team):
+    def delivery_and_deletion():
+        source = Source(racing_team)
+        return partial(source.post, PING), partial(racing_team.admin.send, "DELETE", source.url)
+
+    deliver, delete = delivery_and_deletion()
+    assert [reply.status_code for reply in overlapping(deliver, delete)] == [202, 204]
+    deliver, delete = delivery_and_deletion()
+    assert [reply.status_code for reply in overlapping(delete, deliver)] == [204, 404]
+    assert not IncomingDelivery.objects.exists()

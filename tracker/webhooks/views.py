@@ -25,12 +25,11 @@ def receive(request: HttpRequest, source_id: UUID) -> HttpResponse:
     provider, headers, body = provider_named(source.provider), request.headers, request.body
     if not any(provider.is_authentic(headers, body, secret) for secret in deliveries.accepted_secrets(source)):
         return refuse(Refusal(Code.UNAUTHENTICATED, provider.signature_help))
-    delivery_id = deliveries.receive(
-        source,
-        event=first_header(headers, provider.event_headers),
-        external_id=first_header(headers, provider.delivery_headers),
-        body=body,
-    )
+    event, external_id = first_header(headers, provider.event_headers), first_header(headers, provider.delivery_headers)
+    try:
+        delivery_id = deliveries.receive(source, event=event, external_id=external_id, body=body)
+    except Refusal as refusal:
+        return refuse(refusal)
     return JsonResponse({"id": delivery_id}, status=202)
 
 
