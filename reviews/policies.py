@@ -123,6 +123,16 @@ def only_adding(old: Policy, new: Policy) -> Policy:
     return replace(new, max_review_rounds=rounds)
 
 
+def require_unchanged(seen: Policy, current: Policy) -> None:
+    """A policy is replaced whole, so an edit of a stale one would undo somebody else's."""
+    if seen != current:
+        raise changed_meanwhile()
+
+
+def changed_meanwhile() -> Refusal:
+    return Refusal(Code.STAGE_CHANGED, "Someone changed these stages after you opened them. Open them again.")
+
+
 def match_stages(old: Sequence[Terms], new: Sequence[Terms]) -> list[int | None]:
     """For each new stage, the index of the old one that it is, unchanged; None if it is new or altered."""
     matches: dict[int, int] = {}

@@ -9,7 +9,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
-from reviews import authority, db, events, outbound, staging
+from reviews import authority, db, events, outbound, policies, staging
 from reviews.actors import Actor
 from reviews.models import Company, IssueCounter, Membership, Person, Role
 from reviews.policies import Policy
@@ -49,10 +49,14 @@ def _free_prefix(name: str, wanted: str | None) -> str:
 
 
 @transaction.atomic
-def update_company(actor: Actor, company: Company, **fields: Unpack[CompanyFields]) -> tuple[Company, str | None]:
+def update_company(
+    actor: Actor, company: Company, *, seen_policy: Policy | None = None, **fields: Unpack[CompanyFields]
+) -> tuple[Company, str | None]:
     """Returns the company and, if the workspace hook has a new address, the new secret that signs its calls."""
     authority.require_admin(actor, company.id, "change its settings")
     company = Company.objects.select_for_update(no_key=True).get(id=company.id)
+    if seen_policy:
+        policies.require_unchanged(seen_policy, Policy.from_json(company.default_policy))
     company.name = fields.get("name", company.name)
     if "default_policy" in fields:
         _set_default_policy(company, fields["default_policy"])
@@ -78,7 +82,7 @@ def update_company(actor: Actor, company: Company, **fields: Unpack[CompanyField
 
 
 def _set_default_policy(company: Company, policy: Policy) -> None:
-    if company.default_policy and Policy.from_json(company.default_policy) == policy:
+    if Policy.from_json(company.default_policy) == policy:
         return
     staging.check_policy(company.id, policy)
     named = Policy(tuple(stage.with_ids() for stage in policy.stages), policy.max_review_rounds, policy.mode)

@@ -14,7 +14,7 @@ from reviews.models import CLOSED, Comment, Company, Issue, Status
 from reviews.policies import Policy
 from reviews.principals import Principal, columns
 from reviews.queries.issues import Snapshot
-from reviews.queries.stages import Stages
+from reviews.queries.stages import Stages, policy_of
 from reviews.refusals import Code, Refusal, not_found
 from reviews.transaction import finish, lock_issues, require_not_held, writing
 from reviews.verdicts import read_verdict
@@ -119,6 +119,7 @@ def update_issue(
     opening_id: UUID | None = None,
     reopen: bool = False,
     client_request_id: str = "",
+    seen_policy: Policy | None = None,
 ) -> Updated:
     """Edit, submit, decide, cancel or reopen, with a comment in the same transaction."""
     text = comments.Text.read(comment, client_request_id) if comment.strip() else None
@@ -133,6 +134,8 @@ def update_issue(
         parent_id=changes.get("parent_id"),
         even_if_held=only_talks,
     ) as write:
+        if seen_policy:
+            policies.require_unchanged(seen_policy, policy_of(write.issue, write.stages))
         if reopen and write.issue.status in CLOSED:
             changes = Changes(status=Status.TODO) | changes
         stored = editing.apply(write, changes, text, opening_id) if changes else None

@@ -1,9 +1,13 @@
+from functools import partial
+
 import pytest
 
 from reviews.actions.sweep import sweep
 from reviews.models import Agent, ApiKey, Company, Event, Issue, Membership, Person, Recovery
-from tests.cast import Caller, Team, ok, refused, stage
+from tests.cast import Caller, Team, ok, overlapping, refused, stage
 from tests.desk.visitors import Visitor, at
+from tests.factories import MembershipFactory
+from tracker.admin.base import RELATED_ROWS
 
 
 def stage_row(number, *members, **fields):
@@ -160,3 +164,27 @@ def test_people_change_their_own_login_and_an_instance_admin_anyones(team, admin
     Visitor(root).open(url).send(current="the old password", password="set by an admin", again="set by an admin")
     assert Person.objects.get(id=member.id).check_password("set by an admin")
     assert Event.objects.filter(action="member.password_changed").count() == 2
+
+
+def test_a_limit_on_rounds_is_kept_with_the_default_stages(team, admin):
+    admin.open(at("company", team.company.id, "policy")).send(**stage_row(0, team.qa))
+    admin.open(at("issue", "add")).send(title="Short leash", max_review_rounds=1)
+    policy = team.read(Issue.objects.get(title="Short leash").id)["executionPolicy"]
+    assert (policy["maxReviewRounds"], len(policy["stages"])) == (1, 1)
+
+
+@pytest.mark.parametrize("kind", ["issue", "company"])
+def test_of_two_edits_to_stages_at_one_moment_the_second_is_refused(racing_team, kind):
+    team = racing_team
+    url = at(kind, team.issue() if kind == "issue" else team.company.id, "policy")
+    edits = [partial(Visitor(team.admin).open(url).send, **stage_row(0, who)) for who in (team.qa, team.admin)]
+    first, second = overlapping(*edits)
+    assert "saved" in first and "Someone changed these stages" in second
+
+
+def test_see_all_opens_the_list_in_the_company_of_the_page(team, admin):
+    second = Team()
+    MembershipFactory(company=second.company, user=team.admin.person)
+    for _ in range(RELATED_ROWS):
+        second.dev.run()
+    assert f'href="{at("run")}?company={second.company.id}"' in admin.open(at("agent", second.dev.id)).html

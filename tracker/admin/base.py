@@ -93,9 +93,14 @@ class DeskAdmin(admin.ModelAdmin[Row]):
     def table(self, request: HttpRequest, model: type[Model], title: str, which: Q, without: str = "") -> Table:
         """The first rows of another list, as that list shows them."""
         other: Any = self.admin_site.get_model_admin(model)
-        rows = other.get_queryset(request).filter(which).order_by(*other.ordering)[:RELATED_ROWS]
+        related = other.get_queryset(request).filter(which).order_by(*other.ordering)
+        rows = related[:RELATED_ROWS]
         shown = table_of(title, {name: cell for name, cell in other.columns.items() if name != without}, rows)
-        return shown if len(rows) < RELATED_ROWS else Table(title, shown.headings, shown.rows, cells.list_url(model))
+        if len(rows) < RELATED_ROWS:
+            return shown
+        # A large list shows one company at a time.
+        query = f"?company={related.values_list(other.company_path, flat=True)[0]}" if other.is_large else ""
+        return Table(title, shown.headings, shown.rows, cells.list_url(model) + query)
 
     def render(self, request: HttpRequest, template: str, status: int = 200, **context: Any) -> HttpResponse:
         crumb = Button(capfirst(str(self.opts.verbose_name_plural)), cells.list_url(self.model))

@@ -9,8 +9,7 @@ from django import forms
 
 from reviews import limits
 from reviews.models import StageType
-from reviews.policies import Policy, Seat, Terms
-from reviews.refusals import Code, Refusal
+from reviews.policies import Policy, Seat, Terms, changed_meanwhile
 from reviews.workflow import DEFAULT_REVIEW_ROUNDS
 from tracker.admin import cells
 from tracker.admin.forms import ActionForm, Choices, Subject, as_choice, as_principal, decider_choices
@@ -114,7 +113,7 @@ class PolicyForm(ActionForm[Subject]):
         return all([super().is_valid(), self.stages.is_valid()])
 
     def edited_policy(self) -> Policy | None:
-        """None if it was left as the page showed it. A policy is replaced whole, so a stale edit is refused."""
+        """None if it was left as the page showed it. An edit from a stale page is refused."""
         rows: Any = self.stages.ordered_forms
         stages = tuple(row.terms() for row in rows)
         wanted = replace(self.current, stages=stages, max_review_rounds=self.cleaned_data["max_review_rounds"])
@@ -122,7 +121,7 @@ class PolicyForm(ActionForm[Subject]):
         if self._fingerprint(wanted) == shown:
             return None
         if shown != self.initial["shown"]:
-            raise Refusal(Code.STAGE_CHANGED, "Someone changed these stages after you opened them. Open them again.")
+            raise changed_meanwhile()
         return wanted
 
     def _fingerprint(self, policy: Policy) -> str:

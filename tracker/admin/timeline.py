@@ -110,7 +110,7 @@ def _verdict(decision: Decision) -> str:
 
 
 def _kind(action: str) -> str:
-    if any(word in action for word in ("lock", "released", "checked_out")) and "blockers" not in action:
+    if action.removeprefix("issue.") in ("checked_out", "released", "force_released", "lock_freed", "lock_reaped"):
         return "lock"
     return "alert" if any(word in action for word in ("escalated", "recovery_opened", "handed", "failed")) else "note"
 

@@ -20,10 +20,6 @@ from tracker.admin.pages.people import managed_companies
 from tracker.admin.policy_form import PolicyForm
 
 
-def default_policy(company: Company) -> Policy:
-    return Policy.from_json(company.default_policy) if company.default_policy else Policy()
-
-
 class NewCompany(ActionForm[None]):
     label = "Add a company"
     explanation = "Companies are sealed from each other. You become the admin of this one."
@@ -73,11 +69,11 @@ class EditDefaultPolicy(PolicyForm[Company]):
         EditCompany.authorize(actor, company)
 
     def prepare(self) -> None:
-        self.show_policy(self.subject.id, default_policy(self.subject))
+        self.show_policy(self.subject.id, Policy.from_json(self.subject.default_policy))
 
     def perform(self) -> Done:
         if policy := self.edited_policy():
-            update_company(self.actor, self.subject, default_policy=policy)
+            update_company(self.actor, self.subject, seen_policy=self.current, default_policy=policy)
         return Done("The default policy is saved." if policy else "Nothing was changed.")
 
 
@@ -116,4 +112,5 @@ class CompanyAdmin(DeskAdmin[Company]):
             "Participants": lambda s: ", ".join(names.get(str(seat.holder.id), "A former member") for seat in s.seats),
             "Approvals needed": lambda stage: stage.approvals_needed,
         }
-        return {"tables": [table_of("Default policy", columns, default_policy(row).stages), members]}
+        stages = Policy.from_json(row.default_policy).stages
+        return {"tables": [table_of("Default policy", columns, stages), members]}

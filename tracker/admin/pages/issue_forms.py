@@ -1,6 +1,7 @@
 """Filing and editing issues, and the buttons on an issue's page."""
 
 import re
+from dataclasses import replace
 from typing import Any, cast
 from uuid import UUID
 
@@ -108,8 +109,9 @@ class NewIssue(PolicyForm[Company], IssueInputs):
 
     def perform(self) -> Done:
         fields = as_changes(self.cleaned_data)
-        if (policy := self.edited_policy()) and policy.stages:
-            fields["policy"] = policy
+        if policy := self.edited_policy():
+            default = Policy.from_json(self.subject.default_policy)
+            fields["policy"] = policy if policy.stages else replace(default, max_review_rounds=policy.max_review_rounds)
         issue = create_issue(self.actor, self.subject, fields).issue
         return Done(f"{issue.identifier} is filed.", cells.url_of(issue))
 
@@ -171,7 +173,7 @@ class EditPolicy(PolicyForm[Issue]):
 
     def perform(self) -> Done:
         if policy := self.edited_policy():
-            update_issue(self.actor, self.subject, {"policy": policy})
+            update_issue(self.actor, self.subject, {"policy": policy}, seen_policy=self.current)
         return Done("The stages are saved." if policy else "Nothing was changed.")
 
 
