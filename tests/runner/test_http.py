@@ -1,6 +1,8 @@
 """The client against a scripted server that loses replies and talks nonsense."""
 
 import json
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -55,12 +57,26 @@ def test_a_refusal_is_final_and_prints_no_escape(answering):
     assert (refusal.value.format_message(), len(seen)) == (r"No \x1b[2J. (409 issue_locked)", 1)
 
 
-@pytest.mark.parametrize("reply", [(200, "<html>"), (404, "[]"), (500, ""), (302, "")])
+@pytest.mark.parametrize("reply", [(200, "<html>"), (404, "[]"), (302, "")])
 def test_another_kind_of_server_is_named_as_such_and_no_redirect_is_followed(answering, reply):
     client, seen = answering(reply, (200, "{}"))
     with pytest.raises(ClientError, match="not as Baton does"):
         client.post("/x")
     assert len(seen) == 1
+
+
+@pytest.mark.parametrize("body", ["<html>", '{"error": "Oops.", "code": "internal"}'])
+def test_a_failure_of_the_server_is_no_refusal_and_points_to_its_log(answering, body):
+    client, _ = answering((500, body))
+    with pytest.raises(ClientError, match=r"failed with 500\. Look for the cause in its log"):
+        client.post("/x")
+
+
+def test_a_request_to_this_machine_goes_past_any_proxy(answering):
+    client, _ = answering((200, '"direct"'))
+    program = f"from tracker.client.http import Client; print(Client({client.url!r}, 'secret', 0).get('/me'))"
+    proxied = {"http_proxy": f"http://127.0.0.1:{free_port()}"}
+    assert subprocess.check_output([sys.executable, "-c", program], env=proxied, text=True) == "direct\n"
 
 
 def test_an_absent_server_is_given_up_on():

@@ -6,7 +6,7 @@ import re
 from urllib.parse import urlsplit
 
 from tracker.client.errors import ClientError
-from tracker.client.http import Client
+from tracker.client.http import Client, is_local
 
 DEFAULT_URL = "http://127.0.0.1:3100"
 PATIENCE_IN_A_RUN = 60  # nobody is watching, and the work is worth a server restart
@@ -32,7 +32,7 @@ def agent_client() -> Client:
 def everyday_client(*, first_login: bool = True) -> Client:
     url, in_a_run = server_url(), variable("BATON_RUN_ID")
     token = _secret("BATON_TOKEN") or _secret("BATON_AGENT_KEY")
-    if not token and first_login and not in_a_run and urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1"):
+    if not token and first_login and not in_a_run and is_local(url):
         token = _first_login()
     if not token:
         raise ClientError("Set BATON_TOKEN to your key, or BATON_AGENT_KEY to an agent's.")

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from http.client import HTTPException, HTTPResponse
 from typing import Any
 from urllib.error import HTTPError
-from urllib.parse import quote, urlencode
-from urllib.request import HTTPRedirectHandler, Request, build_opener
+from urllib.parse import quote, urlencode, urlsplit
+from urllib.request import HTTPRedirectHandler, ProxyHandler, Request, build_opener
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_before_delay, wait_random_exponential
 
@@ -28,6 +28,12 @@ class _NoRedirects(HTTPRedirectHandler):
 
 
 _opener = build_opener(_NoRedirects)
+# urllib would send a request for this machine, token and all, to `http_proxy`.
+_local_opener = build_opener(_NoRedirects, ProxyHandler({}))
+
+
+def is_local(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 def issue_path(issue: str) -> str:
@@ -61,7 +67,8 @@ class Client:
     def request(self, method: str, path: str, fields: Json | None = None, *, keyed: bool = True) -> Any:
         """The reply's JSON, or None if it is empty. Fields that are None are left out.
 
-        Every try of a write carries the same Idempotency-Key, so a lost reply does not repeat the write.
+        Every try of a write carries the same Idempotency-Key, so a lost reply does not repeat the write. The server
+        keeps no reply that holds a secret, so a retry can open a second run or make a second key.
         """
         request = Request(f"{self.url}/api{path}", method=method, headers={"Authorization": f"Bearer {self.token}"})
         if fields is not None:
@@ -90,6 +97,9 @@ class Client:
             raise Unreachable(
                 f"Baton at {self.url} is busy or away ({status}).", int(delay) if delay.isdecimal() else 0
             )
+        if status >= 500:
+            sought = f"request {id}" if (id := response.headers.get("X-Request-Id")) else "the cause"
+            raise ClientError(f"The server at {self.url} failed with {status}. Look for {sought} in its log.")
         with suppress(ValueError, LookupError, TypeError):
             reply: Any = None if status == 204 else json.loads(body)
             if status < 300:
@@ -98,8 +108,9 @@ class Client:
         raise ClientError(f"{self.url} answered {status}, but not as Baton does. Check BATON_URL.")
 
     def _open(self, request: Request) -> HTTPResponse | HTTPError:
+        opener = _local_opener if is_local(self.url) else _opener
         try:
-            response: HTTPResponse = _opener.open(request, timeout=self.timeout)
+            response: HTTPResponse = opener.open(request, timeout=self.timeout)
         except HTTPError as refusal:
             return refusal
         return response

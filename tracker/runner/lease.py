@@ -44,7 +44,7 @@ class Lease:
         self._wake.set()
 
     def announce(self, **news: object) -> None:
-        """Send this with the next heartbeat that gets through, which is tried at once."""
+        """Send this with every heartbeat from now on. The next is tried at once."""
         self._news = self._news | news
         self._wake.set()
 
@@ -56,8 +56,6 @@ class Lease:
                 # With no idempotency key: a replayed reply would prove nothing.
                 run = self._client.request("POST", self._path, self._news, keyed=False)
             except Refused as refusal:
-                if refusal.status >= 500:
-                    return False
                 self.refusal = refusal
                 return True
             if (request := run["cancelRequest"]) and request["id"] != self.cancel_request_id:

@@ -28,10 +28,10 @@ def deliver(entry: Entry, server: Client) -> bool:
     try:
         if client.get(path)["status"] != "paused":  # the command yielded, and means to be resumed
             client.post(f"{path}/finish", **entry.facts["report"])
-    except ClientError as error:
-        if not isinstance(error, Refused) or error.status >= 500:
-            return False
-        log.warning("The server did not take the result of run %s: %s", entry.facts["runId"], error.message)
+    except Refused as refusal:
+        log.warning("The server did not take the result of run %s: %s", entry.facts["runId"], refusal.message)
+    except ClientError:
+        return False
     entry.forget()
     return True
 
