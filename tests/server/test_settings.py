@@ -11,6 +11,7 @@ from tests.database import scratch_postgres
 from tests.live import BATON, clean_environment, free_port
 from tracker.cli.main import COMMANDS, main
 from tracker.server import env
+from tracker.server.data import DataDirectory
 from tracker.server.database_url import connection_from
 from tracker.server.errors import OperatorError
 from tracker.server.logs import JsonFormatter
@@ -134,3 +135,14 @@ sys.exit("django" in sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_no_login_of_an_earlier_database_is_overwritten(tmp_path):
+    data = DataDirectory(tmp_path)
+    for login in "first", "second", "second", "third":
+        data.write_credentials(login)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "credentials.previous.json": "first",
+        "credentials.previous1.json": "second",
+        "credentials.json": "third",
+    }

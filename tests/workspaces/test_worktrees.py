@@ -159,6 +159,16 @@ def test_a_deleted_workspace_is_restored_from_the_ref(directory, path):
     assert picture(path) == worked
 
 
+def test_delete_removes_the_shelves_of_a_worktree_that_is_already_gone(directory, repo, path):
+    do_work(path)
+    directory.rollback("ACM-1", "a")
+    shelves = directory.root / ".baton/ACM-1/shelves"
+    git(repo, "worktree", "remove", str(path))
+    assert any(shelves.iterdir())
+    directory.delete("ACM-1")
+    assert not shelves.exists()
+
+
 class Killed(BaseException):
     pass
 

@@ -8,6 +8,7 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from platformdirs import user_data_path
@@ -50,7 +51,8 @@ class DataDirectory:
     def write_credentials(self, text: str) -> None:
         if self.credentials.exists() and self.credentials.read_text() != text:
             # They are another database's, and this may be the only copy.
-            self.credentials.replace(self.path / "credentials.previous.json")
+            names = (self.path / f"credentials.previous{number or ''}.json" for number in count())
+            self.credentials.replace(next(name for name in names if not name.exists()))
         with private_file(self.credentials) as draft:
             draft.write_text(text)
 

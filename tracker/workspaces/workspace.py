@@ -82,6 +82,8 @@ class Workspace:
         if self._inspect():
             self._worktree.record("deleted")
             self._carry_out("delete", "")
+        else:
+            self._discard(self._shelves)
         self._save()
 
     @property
