@@ -105,7 +105,7 @@ class Direct:
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"DATABASE_URL": self.primary.url}
+        return {"DATABASE_URL": self.primary.url, "BATON_PREPARED_STATEMENTS": "on"}  # as on the embedded database
 
     @property
     def log(self) -> str:

@@ -20,7 +20,7 @@ class Nemesis:
         self.database, self.servers, self.random = database, servers, random
 
     def plan(self) -> Iterator[str]:
-        """Every kind once, in a seeded order, before any comes again."""
+        """Round after round of the servers' and the topology's faults, each in a seeded order."""
         kinds = [*SERVER_FAULTS, *self.database.faults]
         while True:
             yield from self.random.sample(kinds, len(kinds))

@@ -44,7 +44,7 @@ _STAGES = """
     FROM reviews_stage AS stage JOIN reviews_participant ON stage_id = stage.id GROUP BY stage.id
 """
 _DELIVERIES = """
-    SELECT id::text, jsonb_build_object('result', result, 'processed', processed_at IS NOT NULL)
+    SELECT id::text, jsonb_build_object('result', result, 'processed', extract(epoch FROM processed_at))
     FROM reviews_incomingdelivery
 """
 _FEEDS = "SELECT company_id::text, array_agg(public_id::text ORDER BY position) FROM reviews_event GROUP BY company_id"

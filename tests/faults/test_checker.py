@@ -133,9 +133,11 @@ class TestNoOverFencing:
         review.told(review.run("qa-2"), "decide", 409, fenced_by(review.run("qa-1")))
         assert review.broke("No over-fencing", "not held at the time")
 
-    def test_a_persons_webhook_fenced(self, review):
-        review.history.deliveries["delivery"] = {"result": "fenced", "processed": True}
-        review.told("ann", "webhook", 202, {"id": "delivery"})
+    @pytest.mark.parametrize("sender", ["ann", "qa"])
+    def test_a_webhook_fenced_before_any_run_held_the_lock(self, review, sender):
+        review.told(sender, "webhook", 202, {"id": "delivery"})
+        review.history.deliveries["delivery"] = {"result": "fenced", "processed": review.now}
+        review.checkout(review.run("qa-1"))
         assert review.broke("No over-fencing", "a webhook was fenced")
 
 

@@ -1,7 +1,6 @@
 """`baton demo`."""
 
 import json
-import os
 import socket
 import subprocess
 import sys
@@ -15,7 +14,7 @@ import click
 import httpx
 
 from tracker.demo.story import Story
-from tracker.server import bootstrap
+from tracker.server import bootstrap, env
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
 from tracker.server.supervisor import stopping_on_signals
@@ -26,7 +25,7 @@ from tracker.server.supervisor import stopping_on_signals
 @click.option("--port", type=click.IntRange(1, 65535), metavar="PORT", help="Default: any free port.")
 def demo(keep: bool, port: int | None) -> None:
     """Watch two runs contend for one review, over real HTTP, on a scratch server that is removed afterwards."""
-    _forget_real_installation()
+    env.forget_settings()
     port = port or _free_port()
     url = f"http://127.0.0.1:{port}"
     click.echo(f"Starting a scratch server at {url}")
@@ -50,12 +49,6 @@ def demo(keep: bool, port: int | None) -> None:
             f"  Token     in {data.credentials}"
         )
         server.wait()
-
-
-def _forget_real_installation() -> None:
-    for name in list(os.environ):
-        if name == "DATABASE_URL" or (name.startswith("BATON_") and name != "BATON_POSTGRES_BIN"):
-            del os.environ[name]
 
 
 def _free_port() -> int:

@@ -55,3 +55,10 @@ def origin(name: str, default: str) -> str:
     except ValueError:
         pass
     raise OperatorError(f"{name} must look like https://baton.example.com, with no path, not {value!r}.")
+
+
+def forget_settings() -> None:
+    """For a scratch installation, which must not reach a real one's database or take on its settings."""
+    for name in list(os.environ):
+        if name == "DATABASE_URL" or (name.startswith("BATON_") and name != "BATON_POSTGRES_BIN"):
+            del os.environ[name]

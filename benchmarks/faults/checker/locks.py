@@ -103,8 +103,10 @@ def no_over_fencing(replay: Replay) -> Iterator[str]:
         elif not any(began <= op.ended and op.began <= ended for began, ended in held[op.issue, holder["agent_id"]]):
             yield f"a decider was stopped by a lock that was not held at the time: {op}"
     for op in replay.history.operations:
-        was_fenced = op.kind == "webhook" and replay.history.deliveries.get(op.reply.get("id"), {}).get("result")
-        if was_fenced == "fenced" and not any(op.began <= ended for _, ended in held[op.issue, op.actor]):
+        delivery = replay.history.deliveries.get(op.reply.get("id"), {}) if op.kind == "webhook" else {}
+        if delivery.get("result") != "fenced":
+            continue
+        if not any(began <= delivery["processed"] and op.began <= ended for began, ended in held[op.issue, op.actor]):
             yield f"a webhook was fenced although no run of its sender held the lock: {op}"
 
 
