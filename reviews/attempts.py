@@ -12,6 +12,7 @@ from reviews.models import Issue, Run, RunStatus, Status
 from reviews.writes import IssueWrite
 
 CLAIMABLE = (Status.TODO, Status.IN_PROGRESS, Status.IN_REVIEW)
+FORGOTTEN = {"attempts": 0, "attempts_exhausted": False, "backoff_seconds": 0, "retry_at": None}
 
 
 @dataclass(frozen=True)
@@ -47,4 +48,4 @@ def forget_if_moved(write: IssueWrite) -> None:
 
 
 def forget(issue: Issue) -> None:
-    issue.attempts, issue.attempts_exhausted, issue.backoff_seconds, issue.retry_at = 0, False, 0, None
+    vars(issue).update(FORGOTTEN)

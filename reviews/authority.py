@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from reviews.actors import Actor
-from reviews.models import CLOSED, Grounds, Mention, Recovery, Role, Status
+from reviews.models import CLOSED, ApiKey, Grounds, Mention, Recovery, Role, Status
 from reviews.principals import Principal
 from reviews.queries.people import managers_of
 from reviews.refusals import Code, Refusal, not_found
@@ -54,7 +54,14 @@ def require_confirmer(actor: Actor, recovery: Recovery) -> None:
 
 def require_self(actor: Actor, user_id: UUID | None) -> None:
     if actor.user_id != user_id and not actor.is_instance_admin:
-        raise Refusal(Code.FORBIDDEN, "A person's keys are for them, or an instance admin, to manage.")
+        raise Refusal(Code.FORBIDDEN, "A person's login and keys are for them, or an instance admin, to manage.")
+
+
+def require_key_manager(actor: Actor, key: ApiKey) -> None:
+    if key.owner_agent:
+        require_admin(actor, key.owner_agent.company_id, "revoke an agent's key")
+    else:
+        require_self(actor, key.owner_user_id)
 
 
 def require_own_run(actor: Actor, run_id: UUID) -> None:

@@ -58,6 +58,12 @@ def record(actor: Actor, action: str, subject: Issue | Run | Agent | Company, **
     publish([event(actor, action, subject, **details)])
 
 
+def record_for_person(actor: Actor, action: str, user_id: UUID | None, **details: Any) -> None:
+    """A login belongs to no one company, so each of the person's hears of it."""
+    for company in Company.objects.filter(memberships__user=user_id):
+        record(actor, action, company, userId=user_id, **details)
+
+
 def hint(topics: Iterable[str]) -> None:
     """Wake those who wait on these topics, once the transaction has committed.
 
@@ -91,7 +97,6 @@ class EventShape(TypedDict):
 
 
 def as_json(event: Event) -> EventShape:
-    """The form that the API shows and that subscribers are sent."""
     return {
         "id": event.public_id,
         "companyId": event.company_id,
@@ -105,3 +110,12 @@ def as_json(event: Event) -> EventShape:
         "details": event.details,
         "createdAt": event.created_at,
     }
+
+
+class FeedEntry(EventShape):
+    cursor: int | None
+
+
+def as_feed_entry(event: Event) -> FeedEntry:
+    """The form that followers of the feed and subscribers get."""
+    return FeedEntry(**as_json(event), cursor=event.position)

@@ -1,6 +1,10 @@
-"""Every stated limit on what a request may hold or ask for. docs/api.md lists them for users."""
+"""The limits on what a request may hold or ask for that several modules share. docs/api.md lists them for users."""
 
 NAME_LENGTH = 100
+USERNAME_LENGTH = 150
+EMAIL_LENGTH = 254
+PASSWORD_LENGTH = 1_024
+URL_LENGTH = 2_000
 TITLE_LENGTH = 500
 REVISION_LENGTH = 200
 WORKSPACE_LENGTH = 500

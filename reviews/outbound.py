@@ -23,10 +23,12 @@ import orjson
 from django.conf import settings
 from standardwebhooks.webhooks import Webhook
 
+from reviews import limits
+from reviews.refusals import invalid
+
 TIMEOUT_SECONDS = 15.0
 CONNECT_SECONDS = 5.0
 MAX_REPLY_BYTES = 64 * 1024
-MAX_URL_LENGTH = 2000
 
 _NAT64 = IPv6Network("64:ff9b::/96")
 # A stalled name server must not use up the default executor, in which the worker runs every other job.
@@ -66,6 +68,13 @@ def check_url(url: str) -> None:
         _check_addresses(target, ["127.0.0.1"])
     with suppress(socket.gaierror):
         _check_addresses(target, _resolve(target, socket.AI_NUMERICHOST))
+
+
+def require_callable(field: str, url: str) -> None:
+    try:
+        check_url(url)
+    except ValueError as error:
+        raise invalid(field, str(error)) from None
 
 
 def new_signing_secret() -> str:
@@ -136,8 +145,8 @@ def _tls_context() -> ssl.SSLContext:
 
 
 def _parse(url: str) -> httpx.URL:
-    if len(url) > MAX_URL_LENGTH:
-        raise ValueError(f"The URL is longer than {MAX_URL_LENGTH} characters.")
+    if len(url) > limits.URL_LENGTH:
+        raise ValueError(f"The URL is longer than {limits.URL_LENGTH} characters.")
     try:
         target = httpx.URL(url)
         host = target.host

@@ -63,10 +63,7 @@ def update_company(
     url, secret = fields.get("workspace_hook_url", company.workspace_hook_url), None
     if url != company.workspace_hook_url:
         if url:
-            try:
-                outbound.check_url(url)
-            except ValueError as error:
-                raise invalid("workspaceHookUrl", str(error)) from None
+            outbound.require_callable("workspaceHookUrl", url)
             secret = outbound.new_signing_secret()
         company.workspace_hook_url, company.workspace_hook_secret = url, secret or ""
     company.save()

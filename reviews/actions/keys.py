@@ -6,7 +6,7 @@ from django.db.models.functions import Now
 from reviews import authority, events, tokens
 from reviews.actions.runs import UNENDED, stop_runs
 from reviews.actors import Actor
-from reviews.models import Agent, ApiKey, Company, Person
+from reviews.models import Agent, ApiKey, Person
 from reviews.principals import Principal, columns
 
 
@@ -24,32 +24,24 @@ def create_person_key(actor: Actor, person: Person, *, name: str) -> tuple[ApiKe
     """A person's key acts as them in all of their companies, so a company's admin cannot issue one."""
     authority.require_self(actor, person.id)
     key, token = _issue(person.principal, name)
-    _record_for_person(actor, "member.key_created", key)
+    events.record_for_person(actor, "member.key_created", key.owner_user_id, keyId=key.id)
     return key, token
 
 
 @transaction.atomic
 def revoke_key(actor: Actor, key: ApiKey) -> None:
     """Revoking an agent's key cancels the runs that it opened."""
+    authority.require_key_manager(actor, key)
     agent = Agent.objects.select_for_update(no_key=True).filter(keys=key).first()
-    if agent:
-        authority.require_admin(actor, agent.company_id, "revoke an agent's key")
-    else:
-        authority.require_self(actor, key.owner_user_id)
     if not ApiKey.objects.filter(id=key.id, revoked_at=None).update(revoked_at=Now()):
         return
     if agent:
         events.record(actor, "agent.key_revoked", agent, keyId=key.id)
         stop_runs(actor, agent.runs.filter(key=key, status__in=UNENDED).values_list("id", flat=True))
     else:
-        _record_for_person(actor, "member.key_revoked", key)
+        events.record_for_person(actor, "member.key_revoked", key.owner_user_id, keyId=key.id)
 
 
 def _issue(owner: Principal, name: str) -> tuple[ApiKey, str]:
     token = tokens.new_token(tokens.KEY_PREFIX)
     return ApiKey.objects.create(**columns("owner", owner), name=name, token_hash=tokens.hash_token(token)), token
-
-
-def _record_for_person(actor: Actor, action: str, key: ApiKey) -> None:
-    for company in Company.objects.filter(memberships__user=key.owner_user_id):
-        events.record(actor, action, company, userId=key.owner_user_id, keyId=key.id)

@@ -6,7 +6,7 @@ from django.db import transaction
 
 from reviews import authority, events
 from reviews.actors import Actor
-from reviews.models import Company, Person
+from reviews.models import Person
 from reviews.refusals import Code, Refusal
 
 
@@ -15,7 +15,7 @@ def set_email(actor: Actor, person: Person, email: str) -> None:
     authority.require_self(actor, person.id)
     person.email = email
     person.save(update_fields=["email"])
-    _record(actor, "member.email_changed", person)
+    events.record_for_person(actor, "member.email_changed", person.id)
 
 
 def set_password(actor: Actor, person: Person, password: str, *, own: str) -> None:
@@ -30,9 +30,4 @@ def set_password(actor: Actor, person: Person, password: str, *, own: str) -> No
     person.set_password(password)
     with transaction.atomic():
         person.save(update_fields=["password"])
-        _record(actor, "member.password_changed", person)
-
-
-def _record(actor: Actor, action: str, person: Person) -> None:
-    for company in Company.objects.filter(memberships__user=person):
-        events.record(actor, action, company, userId=person.id)
+        events.record_for_person(actor, "member.password_changed", person.id)

@@ -6,7 +6,9 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from reviews.models import ProcessState, Run, RunStatus, StoredReply
+from reviews.models import ProcessState, Run, StoredReply
+from reviews.models.forges import ForgeThread, IncomingDelivery
+from reviews.models.subscriptions import OutgoingDelivery
 
 STORED_REPLY_LIFETIME = timedelta(hours=24)
 BATCH = 1_000
@@ -22,9 +24,16 @@ def prune_runs(older_than: timedelta) -> None:
     _delete(
         Run.objects.filter(finished_at__lt=Now() - older_than, locks=None)
         .filter(cleaned | Q(cleanup=Run.Cleanup.KEEP) | Q(workspace=""))
-        .exclude(status=RunStatus.PAUSED)
         .exclude(process_state=ProcessState.UNCERTAIN)
     )
+
+
+def prune_deliveries(older_than: timedelta) -> None:
+    """Those in and out, and pull requests that were never linked. Nothing that waits is removed."""
+    cutoff = Now() - older_than
+    _delete(IncomingDelivery.objects.filter(created_at__lt=cutoff, processed_at__isnull=False))
+    _delete(OutgoingDelivery.objects.filter(created_at__lt=cutoff, next_attempt_at=None))
+    _delete(ForgeThread.objects.filter(seen_at__lt=cutoff, issue=None, links_itself=True))
 
 
 def _delete(rows: QuerySet[Any]) -> None:

@@ -113,10 +113,7 @@ def _set_fields(source: WebhookSource, fields: SourceFields) -> None:
         if token and "forge_token" not in fields:  # or any admin could have the stored one sent to them
             raise invalid("forgeToken", "Give the token again when the forge's address changes.")
         if url:
-            try:
-                outbound.check_url(url)
-            except ValueError as error:
-                raise invalid("forgeUrl", str(error)) from None
+            outbound.require_callable("forgeUrl", url)
     source.name, source.enabled = fields.get("name", source.name), fields.get("enabled", source.enabled)
     source.forge_url, source.forge_token = url, token
 

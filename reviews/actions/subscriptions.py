@@ -132,10 +132,7 @@ def _fail_pending(subscription: Subscription) -> None:
 
 def _set_fields(subscription: Subscription, fields: SubscriptionFields) -> None:
     if "url" in fields:
-        try:
-            outbound.check_url(fields["url"])
-        except ValueError as error:
-            raise invalid("url", str(error)) from None
+        outbound.require_callable("url", fields["url"])
         subscription.url = fields["url"]
     patterns = list(fields.get("events", subscription.events) or [])
     if len(patterns) > MAX_PATTERNS or not all(map(_PATTERN.fullmatch, patterns)):

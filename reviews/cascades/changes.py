@@ -8,7 +8,7 @@ from uuid import UUID
 from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
-from reviews import db, events, liveness, ownership, progress, recoveries, wakes
+from reviews import attempts, db, events, liveness, ownership, progress, recoveries, wakes
 from reviews.actors import Actor
 from reviews.cascades import subtree
 from reviews.models import CLOSED, CheckoutLock, Event, Issue, Opening, ReviewStatus, Status, Wake, WakeReason
@@ -16,12 +16,10 @@ from reviews.models.cascades import HoldMode, TreeHold
 from reviews.transaction import begin, finish, for_update
 from reviews.writes import IssueWrite
 
-# A run that a cascade stops has not failed at its issue.
-_NO_ATTEMPTS: dict[str, Any] = {"attempts": 0, "attempts_exhausted": False, "backoff_seconds": 0, "retry_at": None}
-
 
 def place(hold: TreeHold, ids: Collection[UUID]) -> None:
-    Issue.objects.filter(id__in=ids).update(hold=hold, **_NO_ATTEMPTS)
+    """A run that a cascade stops has not failed at its issue, so its attempts are forgotten."""
+    Issue.objects.filter(id__in=ids).update(hold=hold, **attempts.FORGOTTEN)
 
 
 def lock_held(hold_ids: Collection[UUID]) -> QuerySet[Issue]:
@@ -73,7 +71,7 @@ def cancel(actor: Actor, hold: TreeHold, now: datetime) -> None:
         co_reviewer_ids=[],
         escalated=False,
         hold=None,
-        **_NO_ATTEMPTS,
+        **attempts.FORGOTTEN,
     )
     events.publish(recoveries.resolve_all_as_moot(issues, now))
     _publish(actor, hold.company_id, "issue.cancelled", _details(hold), now)

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from urllib.parse import quote, unquote, urlsplit
 
-MAX_URL_LENGTH = 2000
+from reviews import limits
+
 MAX_KEY_LENGTH = 500
 
 # GitHub and Gitea number issues and pull requests together and redirect between them. GitLab numbers them apart.
@@ -29,8 +30,8 @@ class ThreadUrl:
 
 def parse_thread_url(pasted: str) -> ThreadUrl:
     """Raises ValueError, with a sentence for the person who pasted it."""
-    if len(pasted) > MAX_URL_LENGTH:
-        raise ValueError(f"The URL is longer than {MAX_URL_LENGTH} characters.")
+    if len(pasted) > limits.URL_LENGTH:
+        raise ValueError(f"The URL is longer than {limits.URL_LENGTH} characters.")
     text = pasted.strip().strip("<>")
     try:
         parts = urlsplit(text if "://" in text else f"https://{text}")

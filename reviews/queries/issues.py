@@ -118,8 +118,15 @@ def document_summaries(issue_id: Slot) -> QuerySet[Document]:
 
 def search(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:
     """Those with this identifier, or with these words in their title and description or in a comment."""
-    words = SearchQuery(text, config="english", search_type="websearch")
-    matches = Issue.objects.alias(words=ISSUE_WORDS).filter(words=words).values("id")
-    discussed = Comment.objects.alias(words=COMMENT_WORDS).filter(words=words).values("issue_id")
+    matches = Issue.objects.alias(words=ISSUE_WORDS).filter(words=_words(text)).values("id")
+    discussed = search_comments(Comment.objects.all(), text).values("issue_id")
     identified = Issue.objects.filter(identifier=text.strip().upper()).values("id")
     return issues.filter(id__in=matches.union(discussed, identified))
+
+
+def search_comments(comments: QuerySet[Comment], text: str) -> QuerySet[Comment]:
+    return comments.alias(words=COMMENT_WORDS).filter(Q(words=_words(text)))
+
+
+def _words(text: str) -> SearchQuery:
+    return SearchQuery(text, config="english", search_type="websearch")

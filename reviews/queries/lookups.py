@@ -46,6 +46,12 @@ def find_company(actor: Actor, reference: str) -> Company:
     return _company(id)[0]
 
 
+def managed_companies(actor: Actor) -> QuerySet[Company]:
+    """An instance admin manages the members of every company, though not its work."""
+    companies = Company.objects.order_by("created_at")
+    return companies if actor.is_instance_admin else companies.filter(id__in=actor.company_ids)
+
+
 def find_agent(actor: Actor, reference: str, company_id: UUID | None = None) -> Agent:
     """By id, by urlKey, or as "me"."""
     agents = Agent.objects.filter(company_id__in=actor.company_ids)

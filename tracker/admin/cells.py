@@ -11,7 +11,7 @@ from django.utils.text import capfirst
 from reviews.models import Agent, Issue, Person
 
 TONES = {
-    "good": {"done", "approved", "active", "succeeded", "resolved", "applied", "delivered", "passed", "decided"},
+    "good": {"done", "approved", "active", "succeeded", "resolved", "applied", "delivered", "decided"},
     "busy": {"in_progress", "running", "applying", "unwinding", "started"},
     "wait": {"in_review", "pending", "open", "paused", "changes_requested", "high", "unmapped", "fenced", "stale"},
     "bad": {"blocked", "failed", "timed_out", "uncertain", "critical", "escalated", "undo_failed", "malformed"},

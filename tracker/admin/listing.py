@@ -56,6 +56,11 @@ def by_choice(column: str, choices: Iterable[tuple[str, Any]], name: str = "") -
     return pick(name or column, lambda actor: options)
 
 
+def whole_number(text: str) -> int | None:
+    """None unless it fits a bigint column."""
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
+
+
 def known_parameters(query: QueryDict, filters: Iterable[Any]) -> Any:
     """The stock list would take any other parameter as a lookup, on any column."""
     kept = QueryDict(mutable=True)

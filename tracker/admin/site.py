@@ -10,7 +10,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, URLResolver, include, path, re_path
 from django.utils.text import capfirst
 
-from reviews import models
+from reviews import limits, models
 from reviews.models.cascades import TreeHold
 from reviews.models.forges import ForgeIdentity, IncomingDelivery, WebhookSource
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
@@ -62,7 +62,7 @@ MENU: dict[str, list[Any]] = {
 class LoginForm(AuthenticationForm):
     # The stock field lets any length through, and the record of failed attempts holds no more than 255.
     username = forms.CharField(
-        max_length=150,
+        max_length=limits.USERNAME_LENGTH,
         widget=forms.TextInput({"autofocus": True, "autocapitalize": "none", "autocomplete": "username"}),
     )
 

@@ -1,14 +1,12 @@
 """`baton issue`."""
 
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, get_args
 
 import click
 
 from tracker.cli.everyday import company_option, file_option, json_option, print_json, read_text, require_text, say
 from tracker.client.errors import ClientError, Refused
-from tracker.client.verbs import Verbs
-
-STATUSES = ("backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled")
+from tracker.client.verbs import Priority, Status, Verbs
 
 
 @click.group()
@@ -26,7 +24,7 @@ def issue() -> None:
 @click.option("-a", "--assignee", metavar="WHO", help="Left out, any agent may take it.")
 @click.option("--reviewer", "reviewers", metavar="WHO", multiple=True, help="Adds a review stage. Repeat for a pool.")
 @click.option("--approver", "approvers", metavar="WHO", multiple=True, help="Adds an approval stage after it.")
-@click.option("--priority", type=click.Choice(["critical", "high", "medium", "low"]))
+@click.option("--priority", type=click.Choice(get_args(Priority)))
 @click.option("--status", type=click.Choice(["backlog", "todo"]), default="todo", show_default=True)
 @click.option("--parent", metavar="ISSUE")
 @click.option("--blocked-by", metavar="ISSUE", multiple=True)
@@ -43,7 +41,7 @@ def create(description: str | None, file: BinaryIO | None, company: str | None, 
 
 
 @issue.command("list")
-@click.option("-s", "--status", "statuses", type=click.Choice(STATUSES), multiple=True, help="Can be repeated.")
+@click.option("-s", "--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Can be repeated.")
 @click.option("-a", "--assignee", metavar="WHO")
 @click.option("-q", "--search", metavar="WORDS")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=50, show_default=True)

@@ -12,10 +12,9 @@ from mcp.types import ToolAnnotations
 
 from tracker.client.environment import variable
 from tracker.client.errors import ClientError, Refused
-from tracker.client.verbs import Verbs
+from tracker.client.verbs import Priority, Status, Verbs
 
 P = ParamSpec("P")
-Status = Literal["backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled"]
 
 _INSTRUCTIONS = (
     "Baton tracks issues and their reviews. Name an issue by its identifier, such as ACM-12, and an agent or a person "
@@ -60,7 +59,7 @@ def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
         title: str,
         description: str | None = None,
         status: Literal["backlog", "todo"] = "todo",
-        priority: Literal["critical", "high", "medium", "low"] | None = None,
+        priority: Priority | None = None,
         assignee: str | None = None,
         parent: str | None = None,
         blocked_by: tuple[str, ...] = (),

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import Literal
 
 from tracker.client.environment import everyday_client, variable
 from tracker.client.errors import ClientError
 from tracker.client.http import Client, Json, issue_path
+
+Status = Literal["backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled"]
+Priority = Literal["critical", "high", "medium", "low"]
 
 
 class Verbs:

@@ -6,7 +6,6 @@ from uuid import UUID
 
 from asgiref.sync import sync_to_async
 from django.db.models import Model, QuerySet
-from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
 from reviews.actions import deliveries, links
@@ -14,10 +13,9 @@ from reviews.announcing import DELIVERIES, INCOMING
 from reviews.forges.events import ForgeEvent
 from reviews.forges.statuses import commit_status
 from reviews.models.forges import ForgeThread, IncomingDelivery
+from tracker.jobs import PATIENT
 from tracker.webhooks import answers
 from tracker.webhooks.providers import provider_named
-
-PATIENT = RetryStrategy(max_attempts=8, exponential_wait=3)  # 3 s, 9 s, 27 s and so on, for nearly three hours
 
 
 @app.task(name="forges.process", queue=INCOMING)

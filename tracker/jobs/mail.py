@@ -7,12 +7,13 @@ from smtplib import SMTPRecipientsRefused
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.dispatch import receiver
-from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
 from reviews.announcing import DELIVERIES
 from reviews.events import published
 from reviews.models import Event, Issue, Person, Status
+from tracker.jobs import PATIENT
+from tracker.public_urls import issue_url
 
 # By event: the subject's start, and the first sentence.
 OCCASIONS = {
@@ -32,7 +33,7 @@ def queue_mail(events: Sequence[Event], **_: object) -> None:
             send.defer(event_id=event.id)
 
 
-@app.task(name="mail.send", queue=DELIVERIES, retry=RetryStrategy(max_attempts=8, exponential_wait=3))
+@app.task(name="mail.send", queue=DELIVERIES, retry=PATIENT)
 def send(event_id: int) -> None:
     event = Event.objects.select_related("issue__company").get(id=event_id)
     members = Person.objects.filter(is_active=True, memberships__company=event.company_id).exclude(email="")
@@ -56,7 +57,7 @@ def _still_waits(event: Event, issue: Issue, person: Person) -> bool:
 def _message(event: Event, issue: Issue, person: Person) -> EmailMessage:
     occasion, sentence = OCCASIONS[event.action]
     title = " ".join(issue.title.split())
-    link = f"{settings.BATON_PUBLIC_URL}/admin/reviews/issue/{issue.identifier}/"
+    link = issue_url(issue.identifier)
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
     return EmailMessage(
         subject=f"{occasion}: {issue.identifier} {title}",

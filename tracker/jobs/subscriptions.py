@@ -34,8 +34,7 @@ async def send(subscription_id: str) -> None:
 
 async def _attempt(delivery: OutgoingDelivery) -> None:
     subscription, event = delivery.subscription, delivery.event
-    data = {**events.as_json(event), "cursor": event.position}
-    payload = {"type": event.action, "timestamp": event.created_at, "data": data}
+    payload = {"type": event.action, "timestamp": event.created_at, "data": events.as_feed_entry(event)}
     try:
         reply = await outbound.send_signed(subscription.url, subscription.secret, str(delivery.id), payload)
     except outbound.OutboundError as failure:

@@ -108,11 +108,14 @@ def restore(data: DataDirectory, archive: ZipFile, manifest: Manifest) -> int:
     return rows
 
 
+def _brings_its_key(manifest: Manifest) -> bool:
+    return bool(manifest.secret_keys) and not env.text("BATON_SECRET_KEY")
+
+
 def _require_secret_key(manifest: Manifest) -> None:
     """Without its key, a backup's webhook secrets and forge tokens would be restored unreadable."""
-    key_comes_along = manifest.secret_keys and not env.text("BATON_SECRET_KEY")
     known = map(_digest, [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS])
-    if key_comes_along or manifest.secret_key_digest in known:
+    if _brings_its_key(manifest) or manifest.secret_key_digest in known:
         return
     where = f"under secret_keys in the backup's {MANIFEST}" if manifest.secret_keys else "its server's BATON_SECRET_KEY"
     raise OperatorError(
@@ -158,7 +161,7 @@ def _load(cursor: psycopg.Cursor[Any], archive: ZipFile, manifest: Manifest) -> 
 
 
 def _restore_files(data: DataDirectory, manifest: Manifest) -> None:
-    if manifest.secret_keys and not env.text("BATON_SECRET_KEY"):
+    if _brings_its_key(manifest):
         data.write_secret_keys(list(dict.fromkeys([*manifest.secret_keys, *data.secret_keys()])))
     if manifest.credentials:
         data.write_credentials(manifest.credentials)

@@ -1,12 +1,12 @@
 """Baton's replies and commit statuses, as calls to a forge's API."""
 
 import orjson
-from django.conf import settings
 
 from reviews import outbound
 from reviews.forges.statuses import CommitStatus
 from reviews.forges.urls import parse_thread_url
 from reviews.models.forges import ForgeThread, WebhookSource
+from tracker.public_urls import issue_url
 from tracker.webhooks.providers import forge_named
 from tracker.webhooks.providers.base import ApiCall, Repository
 
@@ -29,7 +29,7 @@ async def post_reply(source: WebhookSource, thread: ForgeThread, text: str) -> N
 async def post_status(source: WebhookSource, thread: ForgeThread, status: CommitStatus) -> None:
     fields = {"state": status.state, "description": status.description, "context": STATUS_CONTEXT}
     if thread.issue_id:
-        fields["target_url"] = f"{settings.BATON_PUBLIC_URL}/admin/reviews/issue/{thread.issue_id}/"
+        fields["target_url"] = issue_url(thread.issue_id)
     repository = Repository(source.forge_url, thread.repository)
     await _call(source, forge_named(source.provider).status_call(repository, status.commit, fields))
 

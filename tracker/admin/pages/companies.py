@@ -12,11 +12,11 @@ from reviews.actors import Actor
 from reviews.models import Company, Membership
 from reviews.policies import Policy
 from reviews.queries.dossier import names_in
+from reviews.queries.lookups import managed_companies
 from tracker.admin import cells
 from tracker.admin.access import actor_of, why_not
 from tracker.admin.base import Button, DeskAdmin, table_of
 from tracker.admin.forms import ActionForm, Done, EditForm
-from tracker.admin.pages.people import managed_companies
 from tracker.admin.policy_form import PolicyForm
 
 
@@ -40,7 +40,7 @@ class NewCompany(ActionForm[None]):
 class EditCompany(EditForm[Company]):
     name = forms.CharField(max_length=limits.NAME_LENGTH)
     workspace_hook_url = forms.CharField(
-        max_length=2_000,
+        max_length=limits.URL_LENGTH,
         required=False,
         label="Workspace hook",
         help_text="Baton calls it to roll back, restore and delete workspaces. A new address gets a new secret.",

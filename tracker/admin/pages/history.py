@@ -3,16 +3,14 @@
 import json
 from typing import Any
 
-from django.contrib.postgres.search import SearchQuery
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Left
 from django.http import HttpRequest
 from django.utils.text import Truncator
 
 from reviews.actors import Actor
 from reviews.models import Comment, Decision, Document, Event, Grounds, Outcome
-from reviews.models.comments import COMMENT_WORDS
-from reviews.queries.issues import IDENTIFIER
+from reviews.queries.issues import IDENTIFIER, search_comments
 from reviews.refusals import not_found
 from tracker.admin import cells, listing
 from tracker.admin.base import RELATED_ROWS, DeskAdmin, Row, table_of
@@ -28,7 +26,6 @@ class OfAnIssue(DeskAdmin[Row]):
     # Newest issue first: no index orders a whole company's rows by time.
     ordering = ["-issue__number", "-created_at"]
     search_help_text = "Issue identifier"
-    search_fields = ("issue__identifier",)
 
     def visible(self, actor: Actor) -> QuerySet[Row]:
         return super().visible(actor).defer(*LONG_TEXTS)
@@ -78,8 +75,7 @@ class CommentAdmin(OfAnIssue[Comment]):
         return super().visible(actor).defer("body").annotate(start=Left("body", 100))
 
     def matching(self, rows: QuerySet[Comment], text: str) -> QuerySet[Comment]:
-        words = SearchQuery(text, config="english", search_type="websearch")
-        return rows.alias(words=COMMENT_WORDS).filter(Q(words=words))
+        return search_comments(rows, text)
 
     def title_of(self, row: Comment) -> str:
         return f"Comment on {row.issue.identifier}"
@@ -149,8 +145,8 @@ class EventAdmin(OfAnIssue[Event]):
         return rows.filter(action__contains=text.lower())
 
     def find(self, request: HttpRequest, reference: str) -> Event:
-        if reference.isascii() and reference.isdigit() and len(reference) < 19:
-            for event in self.get_queryset(request).filter(id=int(reference)):
+        if id := listing.whole_number(reference):
+            for event in self.get_queryset(request).filter(id=id):
                 return event
         raise not_found("event")
 

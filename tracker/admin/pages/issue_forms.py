@@ -181,7 +181,7 @@ class LinkPullRequest(ActionForm[Issue]):
     label = "Link a pull request"
     explanation = "Its pushes then set the revision, and its mapped reviewers decide by commenting on it."
 
-    url = forms.CharField(max_length=2_000, label="Address")
+    url = forms.CharField(max_length=limits.URL_LENGTH, label="Address")
 
     @classmethod
     def authorize(cls, actor: Actor, issue: Issue) -> None:

@@ -53,14 +53,9 @@ def _views(actor: Actor) -> listing.Options:
     }
 
 
-def _number(text: str) -> int | None:
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else None
-
-
 class IssueAdmin(DeskAdmin[Issue]):
     is_large = True
     ordering = ("-number",)
-    search_fields = ("title",)
     search_help_text = "Words, or an identifier"
     related = ("assignee_agent", "assignee_user")
     filters = (
@@ -109,7 +104,7 @@ class IssueAdmin(DeskAdmin[Issue]):
 
     def news_view(self, request: HttpRequest, reference: str) -> HttpResponse:
         newest = dossier.last_event_id(issues.find_issue(actor_of(request), reference).id)
-        has_news = newest != _number(request.GET.get("seen", ""))
+        has_news = newest != listing.whole_number(request.GET.get("seen", ""))
         return TemplateResponse(request, "desk/news.html", {"has_news": has_news})
 
     def page_view(self, request: HttpRequest, reference: str) -> HttpResponse:
@@ -137,7 +132,7 @@ class IssueAdmin(DeskAdmin[Issue]):
         self, request: HttpRequest, issue: Issue, status: int = 200, news_after: int | None = None, **more: Any
     ) -> HttpResponse:
         actor, (snapshot,) = actor_of(request), issues.snapshots([issue])
-        context = issue_page.context(actor, snapshot, _number(request.GET.get("before", "")))
+        context = issue_page.context(actor, snapshot, listing.whole_number(request.GET.get("before", "")))
         return self.render(
             request,
             "desk/issue.html",

@@ -57,10 +57,7 @@ class RevokeKey(ActionForm[ApiKey]):
 
     @classmethod
     def authorize(cls, actor: Actor, key: ApiKey) -> None:
-        if key.owner_agent:
-            authority.require_admin(actor, key.owner_agent.company_id, "revoke an agent's key")
-        else:
-            authority.require_self(actor, key.owner_user_id)
+        authority.require_key_manager(actor, key)
 
     def perform(self) -> Done:
         revoke_key(self.actor, self.subject)

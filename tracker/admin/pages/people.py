@@ -6,11 +6,12 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from reviews import authority
+from reviews import authority, limits
 from reviews.actions.companies import add_member, remove_member, set_member_role
 from reviews.actions.logins import set_email, set_password
 from reviews.actors import Actor
 from reviews.models import ApiKey, Company, Membership, Person, Role
+from reviews.queries.lookups import managed_companies
 from tracker.admin import cells, listing
 from tracker.admin.base import Button, DeskAdmin, button
 from tracker.admin.forms import ActionForm, Done, EditForm
@@ -23,24 +24,18 @@ ROLES = [
 ]
 
 
-def managed_companies(actor: Actor) -> QuerySet[Company]:
-    """An instance admin manages the members of every company, though not its work."""
-    companies = Company.objects.order_by("created_at")
-    return companies if actor.is_instance_admin else companies.filter(id__in=actor.company_ids)
-
-
 def password_field(autocomplete: str = "new-password", **options: Any) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": autocomplete})
-    return forms.CharField(max_length=1024, strip=False, widget=widget, **options)
+    return forms.CharField(max_length=limits.PASSWORD_LENGTH, strip=False, widget=widget, **options)
 
 
 class NewMember(ActionForm[Company]):
     label = "Add a member"
     explanation = "A username that already has a login keeps its password and e-mail address."
 
-    username = forms.CharField(max_length=150, widget=forms.TextInput({"autocomplete": "off"}))
+    username = forms.CharField(max_length=limits.USERNAME_LENGTH, widget=forms.TextInput({"autocomplete": "off"}))
     role = forms.ChoiceField(choices=ROLES)
-    email = forms.EmailField(max_length=254, required=False, label="E-mail address")
+    email = forms.EmailField(max_length=limits.EMAIL_LENGTH, required=False, label="E-mail address")
     password = password_field(required=False, help_text="Without one, a new person cannot log in here.")
 
     @classmethod
@@ -89,7 +84,7 @@ class ChangeEmail(EditForm[Person]):
     label = "Change e-mail address"
     explanation = "Baton writes to it when a stage waits for this person, if the server has mail set up."
 
-    email = forms.EmailField(max_length=254, required=False, label="E-mail address")
+    email = forms.EmailField(max_length=limits.EMAIL_LENGTH, required=False, label="E-mail address")
 
     @classmethod
     def authorize(cls, actor: Actor, person: Person) -> None:

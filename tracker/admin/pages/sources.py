@@ -39,7 +39,7 @@ def _secret_field(**options: Any) -> forms.CharField:
 class SourceInputs(forms.Form):
     name = forms.CharField(max_length=limits.NAME_LENGTH)
     forge_url = forms.CharField(
-        max_length=2_000,
+        max_length=limits.URL_LENGTH,
         required=False,
         label="Forge address",
         help_text="Only with a token, such as https://github.com.",

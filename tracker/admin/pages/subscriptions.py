@@ -8,6 +8,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 
+from reviews import limits
 from reviews.actions import subscriptions
 from reviews.actors import Actor
 from reviews.models import Company
@@ -25,7 +26,7 @@ STATES = {
 
 
 class SubscriptionInputs(forms.Form):
-    url = forms.CharField(max_length=2_000, label="Receiver's address")
+    url = forms.CharField(max_length=limits.URL_LENGTH, label="Receiver's address")
     events = forms.CharField(
         max_length=4_000, required=False, help_text="Such as issue.decided, run.*. Leave it empty to get them all."
     )

@@ -28,7 +28,7 @@ class NewCompany(inputs.Body):
 class CompanyUpdate(inputs.Body):
     name = inputs.Text(limits.NAME_LENGTH, required=False)
     default_execution_policy = PolicyInput(required=False, allow_null=True, source="default_policy")
-    workspace_hook_url = inputs.OptionalText(2000)
+    workspace_hook_url = inputs.OptionalText(limits.URL_LENGTH)
 
 
 class CompanyShape(TypedDict):

@@ -9,7 +9,7 @@ from django.urls import path
 from rest_framework import serializers
 
 from reviews import events
-from reviews.events import EventShape
+from reviews.events import EventShape, FeedEntry
 from reviews.models import Company, Event, Issue, Run
 from reviews.queries.feed import company_events, events_after
 from tracker.api import inputs
@@ -34,16 +34,12 @@ class ActivityFilters(Filters):
         return rows.filter(Q(issue_id=id) | (Q(entity_id=id) & ~Q(entity_type="issue")))
 
 
-class FeedEntry(EventShape):
-    cursor: int | None
-
-
 class Feed(Endpoint):
     @operation(query=FeedQuery)
     def get(self, company: Company, query: dict[str, Any]) -> Reply[list[FeedEntry]]:
         """Follow the company's events in order. Following the cursor never skips one."""
         rows = events_after(company.id, query["after"], query["limit"])
-        entries = [FeedEntry(**events.as_json(row), cursor=row.position) for row in rows]
+        entries = [events.as_feed_entry(row) for row in rows]
         if entries or not query["wait_seconds"]:
             return Reply(entries)
         return Reply([], wait=Wait(query["wait_seconds"], [events.feed_topic(company.id)], LONGEST_SILENCE_SECONDS))

@@ -7,8 +7,8 @@ from uuid import UUID
 from django.urls import path
 from typing_extensions import TypedDict
 
+from reviews import limits
 from reviews.actions import links
-from reviews.forges.urls import MAX_URL_LENGTH
 from reviews.models import Issue
 from reviews.models.forges import ForgeThread
 from reviews.queries.lookups import by_id
@@ -17,7 +17,7 @@ from tracker.api.endpoint import Endpoint, operation
 
 
 class NewLink(inputs.Body):
-    url = inputs.Text(MAX_URL_LENGTH, help_text="Of a pull request, merge request or forge issue.")
+    url = inputs.Text(limits.URL_LENGTH, help_text="Of a pull request, merge request or forge issue.")
 
 
 class LinkShape(TypedDict):

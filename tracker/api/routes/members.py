@@ -6,9 +6,10 @@ from uuid import UUID
 from django.urls import path
 from typing_extensions import TypedDict
 
+from reviews import limits
 from reviews.actions.companies import add_member, remove_member, set_member_role
 from reviews.models import Company, Membership, Role
-from reviews.queries.lookups import by_id
+from reviews.queries.lookups import by_id, managed_companies
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 
@@ -18,10 +19,12 @@ class MemberUpdate(inputs.Body):
 
 
 class NewMember(inputs.Body):
-    username = inputs.Text(150)
+    username = inputs.Text(limits.USERNAME_LENGTH)
     role = inputs.Choice(Role.values, default=Role.MEMBER.value)
-    email = inputs.OptionalText(254)
-    password = inputs.Text(1024, required=False, help_text="For the admin site. Used only if the login is new.")
+    email = inputs.OptionalText(limits.EMAIL_LENGTH)
+    password = inputs.Text(
+        limits.PASSWORD_LENGTH, required=False, help_text="For the admin site. Used only if the login is new."
+    )
 
 
 class MemberShape(TypedDict):
@@ -39,11 +42,9 @@ def find_member(company: Company, user: str) -> Membership:
 
 
 class MembersEndpoint(Endpoint):
-    """An instance admin manages the members of every company, though not its work."""
-
     def find(self, name: str, reference: str) -> object:
-        if name == "company" and self.actor.is_instance_admin:
-            return by_id(Company.objects.all(), reference, "company")
+        if name == "company":
+            return by_id(managed_companies(self.actor), reference, "company")
         return super().find(name, reference)
 
 

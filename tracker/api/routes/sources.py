@@ -8,7 +8,7 @@ from django.urls import path
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from reviews import limits, outbound
+from reviews import limits
 from reviews.actions import deliveries, sources
 from reviews.models import Company
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeIdentity, IncomingDelivery, WebhookSource
@@ -22,7 +22,7 @@ from tracker.api.endpoint import Endpoint, operation
 class SourceChanges(inputs.Body):
     name = inputs.Text(limits.NAME_LENGTH, required=False)
     enabled = serializers.BooleanField(required=False)
-    forge_url = inputs.OptionalText(outbound.MAX_URL_LENGTH, help_text="Such as https://github.com.")
+    forge_url = inputs.OptionalText(limits.URL_LENGTH, help_text="Such as https://github.com.")
     forge_token = inputs.OptionalText(sources.MAX_TOKEN_LENGTH, help_text="Lets Baton reply and set commit statuses.")
 
 

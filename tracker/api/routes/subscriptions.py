@@ -8,7 +8,7 @@ from django.urls import path
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from reviews import limits, outbound
+from reviews import limits
 from reviews.actions import subscriptions
 from reviews.models import Company
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
@@ -18,7 +18,7 @@ from tracker.api.endpoint import Endpoint, operation
 
 
 class SubscriptionChanges(inputs.Body):
-    url = inputs.Text(outbound.MAX_URL_LENGTH, required=False)
+    url = inputs.Text(limits.URL_LENGTH, required=False)
     events = inputs.BoundedList(
         child=inputs.Text(limits.NAME_LENGTH),
         max_length=subscriptions.MAX_PATTERNS,
@@ -30,7 +30,7 @@ class SubscriptionChanges(inputs.Body):
 
 
 class NewSubscription(SubscriptionChanges):
-    url = inputs.Text(outbound.MAX_URL_LENGTH)
+    url = inputs.Text(limits.URL_LENGTH)
 
 
 class Redelivery(inputs.Body):
