@@ -47,9 +47,9 @@ def test_a_separate_worker_is_not_starved_by_deliveries_and_its_jobs_outlive_it(
     assert ok(cast.admin.get(f"/heartbeat-runs/{run['id']}"))["status"] == "timed_out"
 
 
-def job(status, *, silent_for=0, days_old=0, **options):
+def job(status, *, silent_for=0, days_old=0):
     """A job in some state, whose worker was last heard from so many seconds ago."""
-    identifier = app.configure_task("probe", **options).defer()
+    identifier = app.configure_task("probe").defer()
     with connection.cursor() as cursor:
         cursor.execute(
             """
@@ -73,14 +73,6 @@ def test_only_the_jobs_of_silent_workers_are_retried():
     running, stalled = job("doing"), job("doing", silent_for=60)
     chores.retry_stalled_jobs()
     assert statuses() == {running: "doing", stalled: "todo"}
-
-
-@pytest.mark.django_db
-def test_a_stalled_job_gives_way_to_its_waiting_twin_and_does_not_block_the_rest():
-    job("doing", silent_for=60, queueing_lock="once")
-    twin, other = job("todo", queueing_lock="once"), job("doing", silent_for=60)
-    chores.retry_stalled_jobs()
-    assert statuses() == {twin: "todo", other: "todo"}
 
 
 @pytest.mark.django_db

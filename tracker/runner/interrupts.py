@@ -11,11 +11,10 @@ class Interrupts:
     def __init__(self) -> None:
         self.received: list[int] = []
 
-    def listen(self) -> "Interrupts":
+    def listen(self) -> None:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._note)
-        return self
 
     def __bool__(self) -> bool:
         return bool(self.received)

@@ -9,8 +9,6 @@ from asgiref.sync import async_to_sync
 from django.contrib.sessions.backends.db import SessionStore
 from django.db import connection, transaction
 from procrastinate.contrib.django import app
-from procrastinate.exceptions import UniqueViolation
-from procrastinate.jobs import Status
 
 from reviews.actions.sweep import sweep
 from tracker.server.outages import outage
@@ -53,11 +51,7 @@ def retry_stalled_jobs() -> None:
     manager = app.job_manager
     for job in async_to_sync(manager.get_stalled_jobs)(seconds_since_heartbeat=STALLED_SECONDS):
         logger.warning("Retrying job %s (%s), whose worker is gone", job.id, job.task_name)
-        try:
-            with transaction.atomic():
-                async_to_sync(manager.retry_job)(job)
-        except UniqueViolation:  # its twin, with the same queueing lock, is already waiting
-            async_to_sync(manager.finish_job)(job, Status.ABORTED, delete_job=True)
+        async_to_sync(manager.retry_job)(job)
 
 
 def prune_jobs() -> None:
