@@ -14,7 +14,7 @@ from reviews.editing import Changes
 from reviews.models import Company, Issue, Participant, Priority, Status
 from reviews.policies import Policy
 from reviews.queries import issues
-from reviews.queries.graph import ancestors_of, neighbours
+from reviews.queries.graph import neighbours
 from reviews.queries.issues import Snapshot
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -108,12 +108,6 @@ class UpdatedIssue(shapes.IssueShape):
     changes: dict[str, dict[str, Any]]
 
 
-def ancestors(issue: Issue) -> list[shapes.IssueSummary]:
-    return (
-        [shapes.summary(above) for above in ancestors_of(issue.company_id, issue.parent_id)] if issue.parent_id else []
-    )
-
-
 class CompanyIssues(Endpoint):
     filterset_class = IssueFilters
     queryset = Issue.objects.none()
@@ -151,7 +145,7 @@ class OneIssue(Endpoint):
         documents = issues.document_summaries(row.id)
         return {
             **shapes.issue(issue),
-            "ancestors": ancestors(row),
+            "ancestors": shapes.ancestors(row),
             "blockedBy": [shapes.summary(other) for other in blocked_by],
             "blocks": [shapes.summary(other) for other in blocks],
             "documentSummaries": [document_shapes.summary(document) for document in documents],

@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from reviews.models import Issue
 from reviews.principals import Principal
+from reviews.queries.graph import ancestors_of
 from reviews.queries.issues import Snapshot
 from reviews.queries.stages import policy_of
 
@@ -118,6 +119,10 @@ def summary(row: Issue) -> IssueSummary:
         "assigneeAgentId": row.assignee_agent_id,
         "assigneeUserId": row.assignee_user_id,
     }
+
+
+def ancestors(row: Issue) -> list[IssueSummary]:
+    return [summary(above) for above in ancestors_of(row.company_id, row.parent_id)] if row.parent_id else []
 
 
 def issue(snapshot: Snapshot) -> IssueShape:
