@@ -1,1 +1,1 @@
-"""Reads, each scoped to the companies of whoever asks."""
+"""Reads. Those that take an `Actor` keep to its companies; the rest trust the ids that they are given."""
