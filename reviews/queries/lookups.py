@@ -48,7 +48,7 @@ def find_company(actor: Actor, reference: str) -> Company:
 
 def managed_companies(actor: Actor) -> QuerySet[Company]:
     """An instance admin manages the members of every company, though not its work."""
-    companies = Company.objects.order_by("created_at")
+    companies = Company.objects.defer("workspace_hook_secret").order_by("created_at")
     return companies if actor.is_instance_admin else companies.filter(id__in=actor.company_ids)
 
 

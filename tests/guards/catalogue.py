@@ -25,6 +25,9 @@ SUBMISSION = "tests/stages/test_submission.py"
 ESCALATION = "tests/stages/test_escalation.py"
 RECOVERIES = "tests/runs/test_recoveries.py"
 OUTAGES = "tests/server/test_outages.py::test_losing_the_database_at_any_moment_is_a_503_and_a_retry_succeeds"
+CASCADE_RACES = "tests/cascades/test_races.py"
+ENTERING = f"{CASCADE_RACES}::test_entering_a_workspace_and_deleting_it_exclude_each_other"
+TWO_EDITS = "tests/desk/test_forms.py::test_of_two_edits_to_stages_at_one_moment_the_second_is_refused"
 SIBLING = f"{FENCE}::test_sibling_is_refused_and_changes_nothing"
 CALL_FENCE = "ownership.assert_pending_review_run_ownership(write)"
 
@@ -101,6 +104,12 @@ GUARDS = {
         "Agent.objects.select_for_update(no_key=True)",
         "Agent.objects",
         f"{RACES}::test_run_opened_during_a_pause_does_not_outlive_it",
+    ),
+    "token-after-resume": guard(
+        "reviews/liveness.py",
+        "if actor.token_hash and actor.token_hash != bytes(run.token_hash):",
+        "if False:",
+        f"{CASCADE_RACES}::test_a_report_that_a_resume_overtakes_does_not_touch_the_new_process",
     ),
     # 3. The fence
     "fence": guard(OWNERSHIP, "and actor.run_id != holder.id", "and False", FENCE, passes=(CONTROLS,)),
@@ -229,6 +238,43 @@ GUARDS = {
         "if self.needs_rollback and self.connection.closed:",
         "if False:",
         f"{OUTAGES}[checkout_refused_after_a_reap-without_a_word]",
+    ),
+    "stale-policy": guard("reviews/policies.py", "if seen != current:", "if False:", TWO_EDITS),
+    "source-lock": guard(
+        "reviews/actions/deliveries.py",
+        " FOR SHARE",
+        "",
+        "tests/webhooks/test_sources.py::test_a_delivery_and_the_deletion_of_its_source_take_turns",
+    ),
+    "journal-turn": guard(
+        "reviews/compensation.py",
+        "id=journal_id, turn=turn, ",
+        "id=journal_id, ",
+        f"{CASCADE_RACES}::test_workers_that_get_the_same_job_make_one_call",
+    ),
+    "subtree-lock": guard(
+        "reviews/cascades/subtree.py",
+        "        lock_rows(unlocked)\n",
+        "",
+        f"{CASCADE_RACES}::test_a_write_just_before_a_cancel_is_caught_and_one_just_after_is_refused",
+    ),
+    "delete-fence": guard(
+        "reviews/actions/yielding.py",
+        "    _require_workspace_intact(run)\n",
+        "",
+        f"{CASCADE_RACES}::test_a_yield_and_the_delete_have_exactly_one_winner",
+    ),
+    "cleanup-attempt": guard(
+        "reviews/cleanup.py",
+        "if (run.cleanup_attempt, run.cleanup_state) != (attempt, Run.CleanupState.WAITING):",
+        "if False:",
+        "tests/cascades/test_cleanup.py::test_a_superseded_attempt_marks_nothing",
+    ),
+    "workspace-lock": guard(
+        "reviews/workspaces.py",
+        'db.lock_names(f"workspaces:{company_id}")',
+        "pass",
+        *(f"{ENTERING}[{way_in}]" for way_in in ("new run", "edit", "create")),
     ),
     # 9. Companies are sealed
     "sealed-lookups": guard(
