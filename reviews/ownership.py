@@ -141,9 +141,9 @@ def _grant(write: IssueWrite, statement: str, instead_of: UUID | None = None) ->
     return run
 
 
-def create_lock(issue: Issue, batch: sql.Batch) -> CheckoutLock:
+def create_lock(issue: Issue, batch: sql.Batch | None = None) -> CheckoutLock:
     lock = CheckoutLock(issue=issue)
-    batch.insert([lock])
+    (batch or sql).insert([lock])
     return lock
 
 

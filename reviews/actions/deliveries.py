@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 from uuid import UUID
 
 import psycopg
@@ -11,11 +12,13 @@ from django.db.models.functions import Now
 from procrastinate.exceptions import ConnectorException
 
 from reviews import announcing, authority, db, events, sql
+from reviews.actions.retention import delete_in_batches
 from reviews.actors import Actor
 from reviews.forges import pushes, remarks, threads
 from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, UNLINKED, Effect, Result, reply_text
 from reviews.forges.events import ForgeEvent, Ignored, Ping, Push, Remark, Retitle, Thread, Unreadable
-from reviews.models.forges import EXTERNAL_ID_LENGTH, IncomingDelivery, WebhookSource
+from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, WebhookSource
+from reviews.models.subscriptions import OutgoingDelivery
 from reviews.refusals import not_found
 
 logger = logging.getLogger(__name__)
@@ -123,3 +126,11 @@ def _act(delivery: IncomingDelivery, event: Remark | Push | Retitle) -> Effect:
     if effect.reply:
         announcing.queue_reply(thread.id, delivery.id, reply_text(effect.reply))
     return effect
+
+
+def prune(age: timedelta) -> None:
+    """Forget old deliveries, in and out, and pull requests that were never linked. Nothing that waits is removed."""
+    cutoff = db.now() - age
+    delete_in_batches(IncomingDelivery.objects.filter(created_at__lt=cutoff, processed_at__isnull=False))
+    delete_in_batches(OutgoingDelivery.objects.filter(created_at__lt=cutoff, next_attempt_at=None))
+    delete_in_batches(ForgeThread.objects.filter(seen_at__lt=cutoff, issue=None, links_itself=True))

@@ -23,4 +23,4 @@ class Refused(ClientError):
 
     def __init__(self, status: int, code: str, sentence: str, details: object = None) -> None:
         super().__init__(f"{sentence} ({status} {code})")
-        self.status, self.code, self.details = status, code, details
+        self.status, self.code, self.sentence, self.details = status, code, sentence, details

@@ -6,7 +6,7 @@ from django.conf import settings
 from procrastinate.contrib.django import app
 
 from reviews import announcing
-from reviews.actions import retention, subscriptions
+from reviews.actions import deliveries, subscriptions
 from reviews.announcing import INCOMING
 from reviews.models.forges import IncomingDelivery
 
@@ -23,4 +23,4 @@ def resume(timestamp: int) -> None:
 @app.periodic(cron="17 * * * *")
 @app.task(name="deliveries.prune", queue=INCOMING)
 def prune(timestamp: int) -> None:
-    retention.prune_deliveries(timedelta(days=settings.BATON_DELIVERY_RETENTION_DAYS))
+    deliveries.prune(timedelta(days=settings.BATON_DELIVERY_RETENTION_DAYS))
