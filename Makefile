@@ -1,8 +1,9 @@
 # Every path here is relative, so the checkout may lie in a path with spaces.
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST = PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
-.PHONY: run demo test guards lint requirements
+.PHONY: run demo test test-slow guards lint requirements
 
 run: .venv/base.installed ## serve; ARGS="--port 8000" passes options
 	@exec $(BIN)/baton serve $(ARGS)
@@ -11,7 +12,10 @@ demo: .venv/base.installed
 	@exec $(BIN)/baton demo $(ARGS)
 
 test: .venv/dev.installed
-	PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/dev.installed ## a browser, Gitea, PgBouncer, backups, upgrades, killed servers and long random trials
+	$(PYTEST) -m slow $(ARGS)
 
 guards: .venv/dev.installed ## take each guard out in turn, and show that tests fail
 	$(BIN)/python -m tests.guards $(ARGS)

@@ -21,8 +21,8 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 
+from reviews.core.outbound import new_signing_secret
 from reviews.forges.events import Unreadable
-from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, GitHub, GitLab, Message, Standard
 from tracker.webhooks.providers import provider_named
 

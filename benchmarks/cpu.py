@@ -23,9 +23,9 @@ def measure(issues, profiled):
     from django.db import connection
 
     from reviews.actions.installation import ensure_installed
-    from tracker.server.handlers import LeanHandler
+    from tracker.server.handlers import FullHandler
 
-    handler, first = LeanHandler(), ensure_installed()
+    handler, first = FullHandler(), ensure_installed()
     backend = psutil.Process(connection.connection.info.backend_pid)
     python, postgres, profile = Counter(), Counter(), cProfile.Profile()
 

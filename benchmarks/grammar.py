@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 
-from reviews.mentions import read_mentions
-from reviews.verdicts import read_verdict
+from reviews.grammar.mentions import read_mentions
+from reviews.grammar.verdicts import read_verdict
 
 SIZES = (1_000, 10_000, 100_000, 1_000_000)
 ENDING = "\n/approve @Dev"  # at the very end, so that everything before it has to be read

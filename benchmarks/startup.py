@@ -3,6 +3,7 @@
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import click
 import psutil
@@ -18,12 +19,20 @@ def timed_start(server):
 
 
 def idle_mebibytes(server):
-    """Proportional set size, so that memory shared between processes counts once."""
     time.sleep(5)
+    return mebibytes(server)
+
+
+def mebibytes(server):
+    """Proportional set size, so that memory shared between processes counts once."""
     database = server.postgres.postmaster()
     serve = psutil.Process(server.process.pid)
     everything = {serve, *serve.children(recursive=True), database, *database.children()}
-    return sum(process.memory_full_info().pss for process in everything) / 2**20
+    total = 0
+    for process in everything:
+        with suppress(psutil.NoSuchProcess):  # such as autovacuum's
+            total += process.memory_full_info().pss
+    return total / 2**20
 
 
 def use(server):

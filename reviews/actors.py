@@ -1,4 +1,4 @@
-"""Whoever is acting, as each door establishes it."""
+"""Whoever is acting, as the API, the admin or a webhook has identified them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -10,11 +10,11 @@ from datetime import timedelta
 
 from django.db import connection, transaction
 from django.db.models.functions import Now
-from django.test import Client
 
 from reviews import tokens
 from reviews.actors import Actor
 from reviews.models import Issue, Role, Run
+from tests import production
 from tests.factories import AgentFactory, CompanyFactory, KeyFactory, MembershipFactory
 from tests.live import eventually
 
@@ -80,16 +80,6 @@ def overlapping(first, second):
         return result, late.result(60)
 
 
-_this_thread = threading.local()
-
-
-def _client():
-    # A new client loads all the middleware again, and one client is not safe on two threads.
-    if not hasattr(_this_thread, "client"):
-        _this_thread.client = Client()
-    return _this_thread.client
-
-
 class Caller:
     def __init__(self, token):
         self.token = token
@@ -98,12 +88,12 @@ class Caller:
         """`body` is JSON data, or bytes to send as they are. Headers are named with underscores."""
         data = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body, default=str)
         headers = {"Authorization": f"Bearer {self.token}", **{k.replace("_", "-"): v for k, v in headers.items()}}
-        return _client().generic(method, f"/api{path}", data, "application/json", headers=headers)
+        return production.send(method, f"/api{path}", data, headers)
 
     def get(self, path):
         return ok(self.send("GET", path))
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         return self.send("POST", path, body)
 
     def edit(self, issue, **body):
@@ -121,6 +111,12 @@ class Caller:
     def reject(self, issue, **body):
         return self.approve(issue, **{"outcome": "changes_requested", "comment": "Needs a test", **body})
 
+    def withdraw(self, issue, decision, **body):
+        return self.post(f"/issues/{issue}/decisions/{decision}/withdraw", **body)
+
+    def delegate(self, issue, to, **body):
+        return self.post(f"/issues/{issue}/delegate", **{f"{to.participant['type']}Id": to.id}, **body)
+
     def checkout(self, issue, **body):
         return self.post(f"/issues/{issue}/checkout", **body)
 
@@ -129,6 +125,15 @@ class Caller:
 
     def write_document(self, issue, key="notes", **body):
         return self.send("PUT", f"/issues/{issue}/documents/{key}", {"body": "# Notes", **body})
+
+    def ask(self, issue, text="Half up, or to even?", **body):
+        return self.post(f"/issues/{issue}/questions", body=text, **body)
+
+    def answer(self, question, text="To even"):
+        return self.post(f"/questions/{question}/answer", body=text)
+
+    def retry(self, issue):
+        return self.post(f"/issues/{issue}/retry")
 
     def inbox(self):
         return {row["id"]: row for row in self.get("/me/inbox")}
@@ -158,6 +163,18 @@ class Bot(Caller):
 
     def run(self, **options):
         return Running(self, ok(self.post("/agents/me/runs", **options)))
+
+    def is_offered(self, **body):
+        """The id of what claim-next gives a new run, which keeps it."""
+        claimed = ok(self.run().claim_next(**body))
+        return claimed and claimed["id"]
+
+    def fail(self, printing="", attempts=1, **report):
+        """Take the next issue as a worker does, and end without moving it. Returns the run as it has ended."""
+        run = self.run()
+        assert ok(run.claim_next(maxAttempts=attempts, backoffSeconds=0))
+        ok(run.post(f"{run.url}/log", content=printing))
+        return ok(run.finish("failed", **{"result": {"exitCode": 1}, "settle": True, **report}))
 
     def take(self, issue, **options):
         """A new run that holds the issue."""
@@ -225,6 +242,11 @@ class Team:
 
     def state(self, issue):
         return self.read(issue)["executionState"]
+
+    def wait(self, issue):
+        """Why the issue waits, and for whom."""
+        wait = self.read(issue)["waitingFor"]
+        return wait and (wait["reason"], wait["agentId"] or wait["userId"])
 
     def pinned(self, issue):
         participant = self.state(issue)["currentParticipant"]

@@ -1,8 +1,10 @@
+import gc
+
 import pytest
 from django.db import connection
 
 pytest_plugins = ["tests.database", "tests.live"]
-pytest.register_assert_rewrite("tests.cast", "tests.webhooks.wiring")
+pytest.register_assert_rewrite("tests.cast", "tests.waits.promise", "tests.webhooks.wiring")
 
 
 @pytest.fixture
@@ -21,3 +23,8 @@ def racing_team(transactional_db):
     yield Team()
     with connection.cursor() as cursor:  # Django's flush passes over a table that it does not manage
         cursor.execute("DELETE FROM procrastinate_jobs")
+
+
+def pytest_collection_finish():
+    """What has been imported lives to the end, so the collector need not walk it again and again."""
+    gc.freeze()

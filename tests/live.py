@@ -19,6 +19,7 @@ import pytest
 from tracker.server.postgres import EmbeddedPostgres
 
 BATON = [sys.executable, "-m", "tracker"]
+QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
 def free_port():
@@ -142,14 +143,32 @@ class LiveServer:
 
 
 @pytest.fixture(scope="session")
-def live_server_process():
+def migrated_server():
+    """Makes a `LiveServer` whose embedded database is a copy of an empty, migrated one, which saves seconds."""
+    template = LiveServer()
+
+    def make(*arguments, **options):
+        server = LiveServer(*arguments, **options)
+        if not {"DATABASE_URL", "BATON_POSTGRES_BIN"} & server.env.keys():
+            if not template.postgres.cluster.exists():
+                template.baton("manage", "migrate").check_returncode()
+            server.data.mkdir(0o700)
+            subprocess.run(["cp", "-a", template.postgres.cluster, server.postgres.cluster], check=True)
+        return server
+
+    yield make
+    template.close()
+
+
+@pytest.fixture(scope="session")
+def live_server_process(migrated_server):
     """One server for the whole run. Make a company of your own on it, and do not stop it."""
-    with LiveServer() as server:
+    with migrated_server() as server:
         yield server
 
 
 @pytest.fixture
-def start_server():
+def start_server(migrated_server):
     """`start_server(*arguments, env=...)` gives a server of the test's own, to stop, kill or configure."""
     with ExitStack() as stack:
-        yield lambda *arguments, **options: stack.enter_context(LiveServer(*arguments, **options))
+        yield lambda *arguments, **options: stack.enter_context(migrated_server(*arguments, **options))

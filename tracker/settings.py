@@ -9,6 +9,7 @@ from tracker.api import config
 from tracker.server import env
 from tracker.server.data import DataDirectory
 from tracker.server.database_url import connection_from
+from tracker.server.messages import LEAN_PREFIXES
 from tracker.server.postgres import EmbeddedPostgres
 
 # Lets annotations such as ModelAdmin[Issue] run.
@@ -24,6 +25,8 @@ BATON_CLEANUP_GRACE_SECONDS = env.seconds("BATON_CLEANUP_GRACE_SECONDS", 5)
 BATON_WORKSPACE_HOOK_TIMEOUT_SECONDS = env.seconds("BATON_WORKSPACE_HOOK_TIMEOUT_SECONDS", 10)
 BATON_DELIVERY_RETENTION_DAYS = env.integer("BATON_DELIVERY_RETENTION_DAYS", 30, minimum=1)
 BATON_RUN_RETENTION_DAYS = env.integer("BATON_RUN_RETENTION_DAYS", 90, minimum=1)
+BATON_LOG_RETENTION_DAYS = env.integer("BATON_LOG_RETENTION_DAYS", 14, minimum=1)
+BATON_OUTAGE_SECONDS = env.seconds("BATON_OUTAGE_SECONDS", 900)
 BATON_RATE_LIMIT = env.integer("BATON_RATE_LIMIT", 1000, minimum=1)
 BATON_WEB_THREADS = env.integer("BATON_WEB_THREADS", 3, minimum=1)
 BATON_JOB_CONCURRENCY = env.integer("BATON_JOB_CONCURRENCY", 8, minimum=1)
@@ -57,15 +60,14 @@ INSTALLED_APPS = [
     "tracker.server",
 ]
 
-# The API and the webhooks skip all but the last of these: see tracker.server.handlers.
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
+    "tracker.server.middleware.SessionMiddleware",
+    "tracker.server.middleware.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
+    "tracker.server.middleware.AuthenticationMiddleware",
+    "tracker.server.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
     "tracker.server.outages.DatabaseAwayMiddleware",
@@ -102,7 +104,7 @@ _prepare = env.switch("BATON_PREPARED_STATEMENTS", default=not _external)
 BATON_DIRECT_DATABASE = connection_from("BATON_DIRECT_DATABASE_URL")
 DATABASES = {
     "default": {
-        "ENGINE": "tracker.server.backend",
+        "ENGINE": "reviews.db.backend",
         "NAME": _connection.pop("dbname"),
         **{key.upper(): _connection.pop(key, "") for key in ("host", "port", "user", "password")},
         "OPTIONS": {**_connection, "prepare_threshold": 0 if _prepare else None},
@@ -146,6 +148,7 @@ ALLOWED_HOSTS = env.words("BATON_ALLOWED_HOSTS") or (
 CSRF_TRUSTED_ORIGINS = [BATON_PUBLIC_URL]
 CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = SECURE_SSL_REDIRECT = _tls
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _tls else None
+SECURE_REDIRECT_EXEMPT = [f"^{prefix[1:]}" for prefix in LEAN_PREFIXES]  # a program would not follow the redirect
 SECURE_SSL_HOST = _public.netloc
 SECURE_HSTS_SECONDS = env.integer("BATON_HSTS_SECONDS", 86_400) if _tls else 0
 SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _tls

@@ -2,8 +2,8 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from tracker.admin.site import site
+from tracker.api.metrics import Metrics
 from tracker.server import outages
-from tracker.server.scrape import Metrics
 
 handler400, handler500 = outages.bad_request, outages.server_error
 

@@ -18,7 +18,7 @@ from benchmarks.faults.trial import started
 from tests.guards.mutants import ROOT, build_without
 
 # Each guard, and the check that must notice its absence.
-GUARDS = {"fence": "The fence", "lease": "Only live runs write"}
+GUARDS = {"fence": "The fence", "lease": "Only live runs write", "merge-head": "What was reviewed lands"}
 SHORT = {"operations": 2_000, "faults": 4, "seconds": 25}
 CATCH_SECONDS = 120
 PROGRESS_SECONDS = 5
@@ -76,7 +76,7 @@ def catches(guard: str, topology: str, seed: int) -> bool:
 @click.option("--faults", type=click.IntRange(0), default=55, show_default=True)
 @click.option("--seconds", type=click.IntRange(1), default=3600, show_default=True, help="Stop early after this long.")
 @click.option("--without", type=click.Choice(list(GUARDS)), help="Show that a build without this guard is caught.")
-@click.option("--short", is_flag=True, help="A small trial, then both builds without a guard.")
+@click.option("--short", is_flag=True, help="A small trial, then each build without a guard.")
 @click.option("--keep", type=click.Path(dir_okay=False, path_type=Path), help="Pickle the history to this file.")
 def main(topology: str, seed: int, without: str | None, short: bool, keep: Path | None, **size: int) -> None:
     """Run Baton under faults, and check what happened against its promises. Exits with 1 if anything is wrong."""
@@ -92,7 +92,7 @@ def main(topology: str, seed: int, without: str | None, short: bool, keep: Path 
     report.print_table("Collisions", met := collisions(replay))
     report.print_violations(found := violations(replay))
     if short:
-        # Too short to be sure of every kind of collision. The two builds show that it can fail.
+        # Too short to be sure of every kind of collision. The builds show that it can fail.
         sys.exit(bool(found) or not all(catches(guard, topology, seed) for guard in GUARDS))
     if untested := [name for name, count in met.items() if not count]:
         print(f"\nToo short to prove much. These never happened: {'; '.join(untested)}")

@@ -9,6 +9,7 @@ from typing import Any
 import httpx
 
 from benchmarks.faults.caller import Login
+from benchmarks.faults.forge import Forge
 from benchmarks.faults.history import ANNOUNCED, Row
 
 AGENTS = {"manager": 1, "author": 2, "reviewer": 3, "expert": 1, "absentee": 1}
@@ -18,10 +19,12 @@ PEOPLE = {"admin": 1, "member": 2}
 @dataclass
 class Company:
     id: str
+    forge: Forge
     # By role.
     logins: dict[str, list[Login]] = field(default_factory=dict)
     principals: dict[str, Row] = field(default_factory=dict)
     source: Row = field(default_factory=dict)
+    forge_source: Row = field(default_factory=dict)
     # The few issues that everyone works on, each as some client last saw it.
     board: list[Row] = field(default_factory=list)
     # The runs opened lately.
@@ -48,13 +51,15 @@ class Company:
         return {"stages": [{"type": "review", **stage} for stage in stages]}
 
 
-def found_company(root: httpx.Client, name: str, subscriber_url: str) -> Company:
+def found_company(root: httpx.Client, name: str, subscriber_url: str, forge: Forge) -> Company:
     def post(path: str, **body: Any) -> Row:
         return root.post(path, json=body).raise_for_status().json()
 
-    company = Company(post("/companies", name=name)["id"])
+    company = Company(post("/companies", name=name)["id"], forge)
     home = f"/companies/{company.id}"
     company.source = post(f"{home}/webhook-sources", provider="standard", name="chat")
+    terms = {"provider": "github", "name": "forge", "forgeUrl": forge.url, "forgeToken": "token"}
+    company.forge_source = post(f"{home}/webhook-sources", **terms)
     post(f"{home}/webhook-subscriptions", url=subscriber_url, events=[ANNOUNCED])
     founder = root.get(f"{home}/members").raise_for_status().json()[0]["userId"]
     company.principals[founder] = {"company": None, "type": "user", "role": "admin", "manager": None}

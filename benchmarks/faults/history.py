@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any
 
 Row = dict[str, Any]
@@ -97,7 +98,7 @@ class History:
     faults: list[Fault] = field(default_factory=list)
     # By id. Agents and people have `company`, `type`, `role` and `manager`.
     principals: dict[str, Row] = field(default_factory=dict)
-    # By id: `issue_id`, `approvals_needed`, `stand_ins` and `participants`.
+    # By id: `issue_id`, `type`, `approvals_needed`, `stand_ins` and `participants`.
     stages: dict[str, Row] = field(default_factory=dict)
     # Incoming webhooks, by id: `result` and `processed`.
     deliveries: dict[str, Row] = field(default_factory=dict)
@@ -106,6 +107,12 @@ class History:
     feeds: dict[str, list[str]] = field(default_factory=dict)
     # The ids of the events that reached the subscriber.
     announced: set[str] = field(default_factory=set)
+    # The ids of the events that were committed once the followers' last reads had begun.
+    late: set[str] = field(default_factory=set)
+    # What happened on the forge: `at`, `what` (check, status, race or merge), `commit`, and `state` or `issue`.
+    forge_log: list[Row] = field(default_factory=list)
+    # The forge may have gone on while the database was read.
+    complete_until: float = inf
     database_log: str = ""
     # The servers' log entries that hold an exception: `time` and `exception`.
     exceptions: list[Row] = field(default_factory=list)

@@ -16,9 +16,11 @@ from benchmarks.faults import witness
 from benchmarks.faults.caller import Caller
 from benchmarks.faults.clients.agents import Absentee, Author, Reviewer, StandIn
 from benchmarks.faults.clients.base import Client
+from benchmarks.faults.clients.landers import Lander
 from benchmarks.faults.clients.others import Admin, Chat, Follower, Member, Stranger
 from benchmarks.faults.companies import Company, Subscriber, found_company
 from benchmarks.faults.databases import TOPOLOGIES, Direct
+from benchmarks.faults.forge import Forge
 from benchmarks.faults.history import ANNOUNCED, Fault, History, Operation
 from benchmarks.faults.nemesis import Nemesis
 from benchmarks.faults.servers import Server
@@ -34,6 +36,7 @@ CAST = [
     (Member, "member", 2, 0),
     (Admin, "admin", 1, 1),
     (Chat, "member", 2, 0),
+    (Lander, "admin", 3, 0),
     (Stranger, "admin", 0, 1),
     (Follower, "member", 1, 1),
 ]
@@ -41,23 +44,27 @@ BOARD_SIZES = (6, 1)
 
 _UNSETTLED = """
     SELECT EXISTS (SELECT FROM reviews_checkoutlock WHERE run_id IS NOT NULL)
-        OR EXISTS (SELECT FROM reviews_issue WHERE pinned_agent_id IS NOT NULL)
+        OR EXISTS (SELECT FROM reviews_issue WHERE status = 'in_review' AND pinned_user_id IS NULL)
         OR EXISTS (SELECT FROM reviews_incomingdelivery WHERE processed_at IS NULL)
         OR EXISTS (SELECT FROM reviews_run WHERE status = 'running')
 """
 
 
 class Trial:
-    def __init__(self, database: Direct, servers: list[Server], subscriber: Subscriber, seed: int) -> None:
+    def __init__(
+        self, database: Direct, servers: list[Server], subscriber: Subscriber, forge: Forge, seed: int
+    ) -> None:
+        self.forge = forge
         self.database, self.servers, self.subscriber, self.seed = database, servers, subscriber, seed
         self.operations: list[Operation] = []
         self.faults: list[Fault] = []
+        self._due: dict[str, str] = {}
         self.stop, self.abandon = Event(), Event()
         with database.connect() as connection:
             witness.install(connection)
         installer = next(server for server in servers if (server.data / "credentials.json").exists())
         with installer.client() as root:
-            self.companies = [found_company(root, name, subscriber.url) for name in ("busy", "quiet")]
+            self.companies = [found_company(root, name, subscriber.url, forge) for name in ("busy", "quiet")]
         self.clients: list[Client] = []
         for kind, role, *counts in CAST:
             for home, abroad, count in zip(self.companies, reversed(self.companies), counts, strict=True):
@@ -104,17 +111,22 @@ class Trial:
             living.result()
         for admin in self._all(Admin):
             admin.pause_everyone()
-        with self.database.connect() as connection, suppress(RetryError):  # the checker names what is left
-            wait_for(lambda: not connection.execute(_UNSETTLED).fetchone()[0])
-            owed = connection.execute("SELECT public_id::text FROM reviews_event WHERE action = %s", [ANNOUNCED])
-            ids = {id for (id,) in owed}
-            wait_for(lambda: ids <= self.subscriber.heard)
+        with self.database.connect() as connection:
+            with suppress(RetryError):  # the checker names what is left
+                wait_for(lambda: not connection.execute(_UNSETTLED).fetchone()[0])
+            # The job workers go on writing, so only the events up to here can be asked of those who listen.
+            self._due = dict(connection.execute("SELECT public_id::text, action FROM reviews_event").fetchall())
+        owed = {id for id, action in self._due.items() if action == ANNOUNCED}
+        with suppress(RetryError):
+            wait_for(lambda: owed <= self.subscriber.heard)
         for follower in self._all(Follower):
             while follower.follow():
                 pass
 
     def history(self) -> History:
-        operations = list(self.operations)  # first, so that the snapshot holds all that they were told
+        # First, so that the snapshot holds all that they were told.
+        operations, announced = list(self.operations), set(self.subscriber.heard)
+        began = time.time()
         with self.database.connect() as connection:
             stored = witness.read(connection)
         return replace(
@@ -123,7 +135,10 @@ class Trial:
             faults=self.faults,
             principals={id: row for company in self.companies for id, row in company.principals.items()},
             followed={company.id: company.followed for company in self.companies},
-            announced=set(self.subscriber.heard),
+            announced=announced,
+            late={id for feed in stored.feeds.values() for id in feed} - self._due.keys(),
+            forge_log=list(self.forge.log),
+            complete_until=began,
             database_log=self.database.log,
             exceptions=[entry for server in self.servers for entry in server.exceptions()],
         )
@@ -143,12 +158,14 @@ def started(topology: str, sources: Path, seed: int) -> Iterator[Trial]:
         database = stack.enter_context(closing(TOPOLOGIES[topology]()))
         database.start()
         database.await_service()
-        subscriber = stack.enter_context(Subscriber())
-        Thread(target=subscriber.serve_forever, daemon=True).start()
-        stack.callback(subscriber.shutdown)
+        subscriber, forge = Subscriber(), Forge(Random(f"{seed} forge"))
+        for listener in subscriber, forge:
+            stack.enter_context(listener)
+            Thread(target=listener.serve_forever, daemon=True).start()
+            stack.callback(listener.shutdown)
         env = database.environment | {"BATON_SECRET_KEY": secrets.token_urlsafe(50)}
         servers = [stack.enter_context(closing(Server(sources, env))) for _ in range(2)]
         for server in servers:
             server.launch()
         wait_for(lambda: all(server.is_healthy() for server in servers))
-        yield stack.enter_context(closing(Trial(database, servers, subscriber, seed)))
+        yield stack.enter_context(closing(Trial(database, servers, subscriber, forge, seed)))

@@ -25,7 +25,7 @@ LASTING = {
     "comment": ("reviews_comment", "id issue_id body author_agent_id author_user_id"),
     "decision": (
         "reviews_decision",
-        "id issue_id opening_id stage_id outcome grounds seat actor_agent_id actor_user_id comment_id",
+        "id issue_id opening_id stage_id outcome grounds seat actor_agent_id actor_user_id comment_id revision",
     ),
     "document": ("reviews_documentrevision", "id body"),
 }
@@ -38,10 +38,10 @@ _TABLE = """
 """
 _STAGES = """
     SELECT stage.id::text, jsonb_build_object(
-        'issue_id', issue_id, 'approvals_needed', approvals_needed, 'stand_ins', stand_ins,
-        'participants', jsonb_agg(coalesce(holder_agent_id, holder_user_id))
+        'issue_id', issue_id, 'type', type, 'approvals_needed', approvals_needed, 'stand_ins', stand_ins,
+        'participants', array_remove(array_agg(coalesce(holder_agent_id, holder_user_id)), NULL)
     )
-    FROM reviews_stage AS stage JOIN reviews_participant ON stage_id = stage.id GROUP BY stage.id
+    FROM reviews_stage AS stage LEFT JOIN reviews_participant ON stage_id = stage.id GROUP BY stage.id
 """
 _DELIVERIES = """
     SELECT id::text, jsonb_build_object('result', result, 'processed', extract(epoch FROM processed_at))

@@ -6,9 +6,10 @@ from uuid import UUID
 from django.db import transaction
 from django.utils.text import slugify
 
-from reviews import authority, db, events, limits
+from reviews import db, limits
 from reviews.actions.runs import UNENDED, stop_runs
 from reviews.actors import Actor
+from reviews.core import authority, events
 from reviews.models import Agent, Company
 from reviews.queries.people import managers_of
 from reviews.refusals import Code, Refusal, not_found

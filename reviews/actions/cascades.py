@@ -5,16 +5,18 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, compensation, db
+from reviews import db
 from reviews.actions.runs import stop_runs
 from reviews.actors import Actor
 from reviews.cascades import changes, subtree
 from reviews.cascades.operation import CASCADE, record
 from reviews.cascades.planning import Plan, make_plan
+from reviews.core import authority
 from reviews.models import Issue
 from reviews.models.cascades import HoldMember, HoldMode, TreeHold
 from reviews.models.journals import UNDER_WAY, JournalState
 from reviews.refusals import Code, Refusal
+from reviews.workspaces import journaling
 
 # A workspace is rolled back only after word from its process, and that takes time.
 DEFAULT_GRACE_SECONDS = 30
@@ -49,7 +51,7 @@ def start_cascade(
     )
     for step in plan.steps:
         step.arguments["snapshotId"] = step.arguments["snapshotId"] or hold.id
-    hold.journal = compensation.open_journal(CASCADE, root.company_id, plan.steps)
+    hold.journal = journaling.open_journal(CASCADE, root.company_id, plan.steps)
     hold.save(force_insert=True)
     for member in plan.members:
         member.hold_id = hold.id
@@ -62,7 +64,7 @@ def start_cascade(
     if mode in (HoldMode.PAUSE, HoldMode.CANCEL):
         # Dead holders too, so that every run is locked in one go, in id order.
         stop_runs(actor, {node.holder_id for node in plan.issues if node.holder_id}, grace_seconds)
-    compensation.start(CASCADE, hold.journal)
+    journaling.start(CASCADE, hold.journal)
     return hold, plan
 
 
@@ -73,7 +75,7 @@ def release_hold(actor: Actor, seen: TreeHold, *, reason: str = "") -> TreeHold:
     if hold.status in UNDER_WAY:
         raise Refusal(Code.STATUS_MISMATCH, f"The cascade is {hold.status}. Wait until it ends.", status=hold.status)
     if hold.status == JournalState.UNDO_FAILED:
-        compensation.dismiss(hold.journal)
+        journaling.dismiss(hold.journal)
     elif hold.mode != HoldMode.PAUSE:
         return hold
     _release(actor, hold.company_id, [hold.id], reason)
@@ -87,19 +89,19 @@ def retry_undo(actor: Actor, seen: TreeHold) -> TreeHold:
     if hold.status != JournalState.UNDO_FAILED:
         message = f"The hold is {hold.status}, so it has no failed undo to retry."
         raise Refusal(Code.STATUS_MISMATCH, message, status=hold.status)
-    compensation.retry(hold.journal)
+    journaling.retry(hold.journal)
     record(actor, "retried", hold)
     return hold
 
 
 def _lock(actor: Actor, seen: TreeHold, purpose: str) -> TreeHold:
     authority.require_person(actor, seen.company_id, purpose)
-    compensation.lock(seen.journal_id)
+    journaling.lock(seen.journal_id)
     return TreeHold.objects.select_related("journal", "root").get(id=seen.id)
 
 
 def _release(actor: Actor, company_id: UUID, hold_ids: Collection[UUID], reason: str = "") -> None:
-    held, now = changes.lock_held(hold_ids), db.now()
+    held, now = changes.lock_issues_under(hold_ids), db.now()
     changes.extend_deadlines(held, now)
     changes.lift(actor, company_id, held)
     unreleased = TreeHold.objects.filter(id__in=hold_ids, released_at=None)

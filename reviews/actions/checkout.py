@@ -7,16 +7,19 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F, Func, QuerySet
 
-from reviews import attempts, authority, liveness, ownership
 from reviews.actors import Actor
-from reviews.attempts import RetryLimit
-from reviews.models import CLOSED, Issue, Run, Status
+from reviews.core import authority, liveness
+from reviews.core.issue_write import IssueWrite
+from reviews.db.sql import Slot, among, compiled
+from reviews.issues.transaction import admit, begin, finish, for_update, lock_issues, writing
+from reviews.locks import attempts, ownership
+from reviews.locks.attempts import RetryLimit
+from reviews.models import CLOSED, Issue, Run, Status, WaitReason
+from reviews.models.waits import ON_OFFER
 from reviews.queries import work
 from reviews.queries.issues import Snapshot
 from reviews.refusals import Code, Refusal
-from reviews.sql import Slot, among, compiled
-from reviews.transaction import admit, begin, finish, for_update, lock_issues, writing
-from reviews.writes import IssueWrite
+from reviews.waits import assessment
 
 
 def checkout(
@@ -37,19 +40,19 @@ def checkout(
     return write.snapshot()
 
 
-def claim_next(actor: Actor, limit: RetryLimit | None = None) -> Snapshot | None:
+def claim_next(actor: Actor, limit: RetryLimit | None = None, only: Collection[str] = ()) -> Snapshot | None:
     """Lock the agent's best piece of work, if it has any. Asking renews the run's lease either way."""
     run_id, agent_id = _require_run(actor)
     (company_id,) = actor.company_ids
-    tried: set[UUID] = set()
-    while ids := work.candidates(company_id, agent_id, excluding=tried):
+    kinds, tried = frozenset(only) or work.KINDS_OF_WORK, set[UUID]()
+    while ids := work.candidates(company_id, agent_id, tried, kinds):
         try:
             with transaction.atomic():
                 issue = _lock_best(company_id, ids)
                 tried.add(issue.id)
                 write = begin(actor, issue, issue)
                 admit(write, [issue])
-                _claim_offered(write, agent_id, limit)
+                _claim_offered(write, agent_id, limit, kinds)
                 finish(write)
             return write.snapshot()
         except Refusal as refusal:
@@ -72,14 +75,17 @@ def _lock_best(company_id: UUID, ids: list[UUID]) -> Issue:
     return unlocked[0] if unlocked else lock_issues(company_id, ids[:1])[ids[0]]
 
 
-def _claim_offered(write: IssueWrite, agent_id: UUID, limit: RetryLimit | None) -> None:
+def _claim_offered(write: IssueWrite, agent_id: UUID, limit: RetryLimit | None, kinds: frozenset[str]) -> None:
     """The issue was chosen before it was locked, so it may have moved on."""
     issue = write.issue
+    write.reassess |= issue.waiting_reason not in ON_OFFER
+    assessment.assess(write)
     if issue.status == Status.IN_REVIEW:
-        on_offer = issue.pinned_agent_id == agent_id
+        is_for_agent = issue.pinned_agent_id == agent_id and work.kind_of_work(write.stage.type) in kinds
     else:
-        on_offer = issue.status in attempts.CLAIMABLE and agent_id not in issue.needed_reviewer_ids
-    if not on_offer or issue.retry_at or write.holds_lock:
+        is_for_agent = work.WORK in kinds and agent_id not in issue.needed_reviewer_ids
+    # Whether a holder gives way is for the claim to say.
+    if not is_for_agent or issue.waiting_reason not in (*ON_OFFER, WaitReason.RUN) or write.holds_lock:
         raise ownership.locked_out(write)
     ownership.claim(write)
     if limit:

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from django.contrib.auth.password_validation import validate_password
@@ -9,11 +10,15 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
-from reviews import authority, db, events, outbound, policies, staging
+from reviews import db
 from reviews.actors import Actor
+from reviews.core import authority, events, outbound
 from reviews.models import Company, IssueCounter, Membership, Person, Role
-from reviews.policies import Policy
+from reviews.policy import policies, review_rules
+from reviews.policy.policies import Policy
+from reviews.policy.review_rules import Rule
 from reviews.refusals import Code, Refusal, invalid
+from reviews.stages import policy_edits
 
 PREFIX = re.compile(r"[A-Z][A-Z0-9]{0,9}")
 
@@ -21,6 +26,7 @@ PREFIX = re.compile(r"[A-Z][A-Z0-9]{0,9}")
 class CompanyFields(TypedDict, total=False):
     name: str
     default_policy: Policy
+    review_rules: Sequence[Rule]
     workspace_hook_url: str
 
 
@@ -50,13 +56,23 @@ def _free_prefix(name: str, wanted: str | None) -> str:
 
 @transaction.atomic
 def update_company(
-    actor: Actor, company: Company, *, seen_policy: Policy | None = None, **fields: Unpack[CompanyFields]
+    actor: Actor,
+    company: Company,
+    *,
+    seen_policy: Policy | None = None,
+    seen_rules: Sequence[Rule] | None = None,
+    **fields: Unpack[CompanyFields],
 ) -> tuple[Company, str | None]:
     """Returns the company and, if the workspace hook has a new address, the new secret that signs its calls."""
     authority.require_admin(actor, company.id, "change its settings")
     company = Company.objects.select_for_update(no_key=True).get(id=company.id)
     if seen_policy:
         policies.require_unchanged(seen_policy, Policy.from_json(company.default_policy))
+    rules = [Rule.from_json(rule) for rule in company.review_rules]
+    if seen_rules is not None and list(seen_rules) != rules:
+        raise policies.changed_meanwhile()
+    if list(fields.get("review_rules", rules)) != rules:
+        _set_rules(company, fields["review_rules"], rules)
     company.name = fields.get("name", company.name)
     if "default_policy" in fields:
         _set_default_policy(company, fields["default_policy"])
@@ -73,6 +89,7 @@ def update_company(
         company,
         name=company.name,
         defaultExecutionPolicy=company.default_policy,
+        reviewRules=company.review_rules,
         hasWorkspaceHook=bool(url),
     )
     return company, secret
@@ -81,9 +98,16 @@ def update_company(
 def _set_default_policy(company: Company, policy: Policy) -> None:
     if Policy.from_json(company.default_policy) == policy:
         return
-    staging.check_policy(company.id, policy)
+    policy_edits.check_policy(company.id, policy)
     named = Policy(tuple(stage.with_ids() for stage in policy.stages), policy.max_review_rounds, policy.mode)
     company.default_policy = named.as_json() if policy.stages else None
+
+
+def _set_rules(company: Company, wanted: Sequence[Rule], old: Sequence[Rule]) -> None:
+    rules, listed = review_rules.cleaned(wanted), Policy(tuple(stage for rule in old for stage in rule.stages))
+    for rule in rules:
+        policy_edits.check_policy(company.id, Policy(rule.stages), already_listed=listed)
+    company.review_rules = [rule.as_json() for rule in rules]
 
 
 @transaction.atomic

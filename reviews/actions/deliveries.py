@@ -1,27 +1,34 @@
 """Incoming deliveries: stored at once, and acted on in the background, in the order in which they arrived."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from uuid import UUID
 
 import psycopg
 from django.db import InterfaceError, OperationalError, connection, transaction
-from django.db.models.functions import Now
+from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models.functions import Lower, Now
 from procrastinate.exceptions import ConnectorException
 
-from reviews import announcing, authority, db, events, sql
+from reviews import db
 from reviews.actions.retention import delete_in_batches
 from reviews.actors import Actor
-from reviews.forges import pushes, remarks, threads
-from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, UNLINKED, Effect, Result, reply_text
-from reviews.forges.events import ForgeEvent, Ignored, Ping, Push, Remark, Retitle, Thread, Unreadable
-from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, WebhookSource
+from reviews.core import authority, events, outbox, pacing
+from reviews.db import sql
+from reviews.forges import checks, dispatch, pipelines
+from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, Effect, Result
+from reviews.forges.events import Checked, ForgeEvent, Ignored, Ping, PipelineRun, Remark, Unreadable
+from reviews.forges.lookups import Lookup
+from reviews.models import Issue
+from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, MergeGroup, WebhookSource
+from reviews.models.landing import CheckResult
 from reviews.models.subscriptions import OutgoingDelivery
 from reviews.refusals import not_found
 
 logger = logging.getLogger(__name__)
+
+MAX_LOOKUP_GAP_SECONDS = 300
 
 Reader = Callable[[IncomingDelivery], ForgeEvent]
 
@@ -33,7 +40,7 @@ def accepted_secrets(source: WebhookSource) -> list[str]:
 
 @transaction.atomic
 def receive(source: WebhookSource, *, event: str, external_id: str, body: bytes) -> UUID:
-    """Store a request that the door has found authentic."""
+    """Store a request whose signature has been verified."""
     # Deliveries share this lock, and a deletion of the source excludes it.
     if not sql.execute("SELECT FROM reviews_webhooksource WHERE id = %s FOR SHARE", [source.id]):
         raise not_found("webhook source")
@@ -43,7 +50,7 @@ def receive(source: WebhookSource, *, event: str, external_id: str, body: bytes)
     # Django would write the body into the statement as hex, which for the largest takes over a second.
     with connection.wrap_database_errors, psycopg.Cursor(connection.connection) as cursor:
         cursor.execute("UPDATE reviews_incomingdelivery SET body = %b WHERE id = %s", [body, delivery.id])
-    announcing.queue_processing(source.id)
+    outbox.queue_processing(source.id)
     return delivery.id
 
 
@@ -55,33 +62,68 @@ def replay(actor: Actor, delivery: IncomingDelivery) -> None:
     IncomingDelivery.objects.filter(id=delivery.id).update(processed_at=None)
     delivery.processed_at = None
     events.record(actor, "webhook_source.delivery_replayed", source.company, sourceId=source.id, deliveryId=delivery.id)
-    announcing.queue_processing(source.id)
+    outbox.queue_processing(source.id)
 
 
 @transaction.atomic
 def process_next(source_id: UUID, read: Reader) -> bool:
     """False if none waits, or if another worker has the oldest and so will go on to the rest."""
-    waiting = IncomingDelivery.objects.filter(source_id=source_id, processed_at=None)
+    waiting = unprocessed().filter(source_id=source_id)
     oldest = waiting.order_by("created_at").values("id")[:1]
     delivery = waiting.select_for_update(skip_locked=True).filter(id__in=oldest).first()
     if delivery is None:
         return False
+    _process(delivery, read, None)
+    return True
+
+
+def unprocessed() -> QuerySet[IncomingDelivery]:
+    return IncomingDelivery.objects.filter(processed_at=None, held_for=None)
+
+
+def held_ids(thread_id: UUID) -> list[UUID]:
+    return list(IncomingDelivery.objects.filter(held_for=thread_id).order_by("created_at").values_list("id", flat=True))
+
+
+def has_line_comments(delivery_ids: Sequence[UUID], read: Reader) -> bool:
+    """Of deliveries that are held, and so have been read before."""
+    events = map(read, IncomingDelivery.objects.filter(id__in=delivery_ids).select_related("source"))
+    return any(isinstance(event, Remark) and event.has_line_comments for event in events)
+
+
+def process_held(thread_id: UUID, delivery_ids: Sequence[UUID], read: Reader, lookup: Lookup) -> None:
+    """Act on deliveries that waited for this lookup, and ask for another if some must go on waiting."""
+    held = IncomingDelivery.objects.filter(held_for=thread_id)
+    for id in delivery_ids:
+        with transaction.atomic():
+            for delivery in held.select_for_update().filter(id=id):
+                _process(delivery, read, lookup)
+    if since := held.filter(id__in=delivery_ids).aggregate(since=Max("held_at"))["since"]:
+        now = db.now()
+        back_off = pacing.with_jitter(min((now - since).total_seconds() + 1, MAX_LOOKUP_GAP_SECONDS))
+        outbox.queue_lookup(thread_id, lookup.retry_at or now + back_off)
+
+
+def _process(delivery: IncomingDelivery, read: Reader, lookup: Lookup | None) -> None:
     try:
         with transaction.atomic():
-            effect = _apply(delivery, read)
+            effect = _apply(delivery, read, lookup)
     except (OperationalError, InterfaceError, ConnectorException):
         raise  # it goes on waiting, and is tried again
     except Exception:
         logger.exception("Delivery %s failed", delivery.id)
         effect = Effect(Result.FAILED, "Baton failed while acting on it. The server's log has the cause.")
-    if effect.result in TOOK_EFFECT or delivery.result not in TOOK_EFFECT:  # a replay never hides what was done
+    if effect.result == Result.WAITING:
+        is_news = delivery.result == Result.WAITING
+    else:
+        is_news = effect.result in TOOK_EFFECT or delivery.result not in TOOK_EFFECT  # a replay hides nothing done
+        delivery.processed_at, delivery.held_for, delivery.held_at = Now(), None, None
+    if is_news:
         delivery.result, delivery.detail, delivery.issue_id = effect.result, effect.detail, effect.issue_id
-    delivery.processed_at = Now()
-    delivery.save(update_fields=["result", "detail", "issue", "sender", "processed_at"])
-    return True
+    delivery.save(update_fields=["result", "detail", "issue", "sender", "processed_at", "held_for", "held_at"])
 
 
-def _apply(delivery: IncomingDelivery, read: Reader) -> Effect:
+def _apply(delivery: IncomingDelivery, read: Reader, lookup: Lookup | None) -> Effect:
     if not delivery.source.enabled:
         return Effect(Result.IGNORED, "The source is disabled.")
     try:
@@ -92,45 +134,27 @@ def _apply(delivery: IncomingDelivery, read: Reader) -> Effect:
         return Effect(Result.PING, "The sender can reach Baton, and its secret is right.")
     if isinstance(event, Ignored):
         return Effect(Result.IGNORED, event.reason)
+    if isinstance(event, PipelineRun):
+        effect = pipelines.take_run(delivery.source, event)
+        checked = event.checked and checks.take_delivery(delivery, event.checked)
+        return checked if checked and checked.issue_id and not effect.issue_id else effect
+    if isinstance(event, Checked):
+        return checks.take_delivery(delivery, event)
     delivery.sender = event.sender.id
     if isinstance(event, Remark) and event.body.startswith(REPLY_MARK):
         return Effect(Result.IGNORED, "This is Baton's own reply.")
     if isinstance(event, Remark) and event.sender.is_bot:
         return Effect(Result.BOT, "Bots decide nothing.")
-    return _act(delivery, event)
-
-
-def _act(delivery: IncomingDelivery, event: Remark | Push | Retitle) -> Effect:
-    identity = delivery.source.identities.filter(external_id=event.sender.id).first()
-    if isinstance(event, Remark) and not isinstance(event.about, Thread):
-        return remarks.take_remark(delivery, event, None, identity)
-    assert isinstance(event.about, Thread)
-
-    thread = threads.observe(delivery.source, event.about)
-    # The title named the issue by the time of the event, so a comment that makes the link is not older than it.
-    at = min((None if isinstance(event, Retitle) else event.at) or delivery.created_at, delivery.created_at)
-    is_newly_linked = threads.link_by_name(thread, event.about, at, sender_is_mapped=identity is not None)
-    if isinstance(event, Remark):
-        effect = remarks.take_remark(delivery, event, thread, identity)
-    elif isinstance(event, Push):
-        if is_newly_linked:
-            thread.told_head = ""
-        effect = pushes.take_push(thread, event, identity.owner_agent if identity else None)
-    else:
-        effect = Effect(Result.IGNORED, "It is already linked.", thread.issue_id) if thread.issue_id else UNLINKED
-    if is_newly_linked and not isinstance(event, Remark):
-        effect = replace(effect, result=Result.LINKED, detail="Linked to the issue that it names.")
-
-    if thread.source and thread.source.can_answer:
-        announcing.queue_status(thread.id)
-    if effect.reply:
-        announcing.queue_reply(thread.id, delivery.id, reply_text(effect.reply))
-    return effect
+    return dispatch.act(delivery, event, lookup)
 
 
 def prune(age: timedelta) -> None:
-    """Forget old deliveries, in and out, and pull requests that were never linked. Nothing that waits is removed."""
+    """Forget old deliveries, in and out, and pull requests and checks that are no issue's. Nothing that waits goes."""
     cutoff = db.now() - age
     delete_in_batches(IncomingDelivery.objects.filter(created_at__lt=cutoff, processed_at__isnull=False))
     delete_in_batches(OutgoingDelivery.objects.filter(created_at__lt=cutoff, next_attempt_at=None))
+    in_use = Issue.objects.alias(key=Lower("revision")).exclude(revision="")
+    in_use = in_use.filter(company=OuterRef("company"), key=Lower(OuterRef("revision")))
+    delete_in_batches(CheckResult.objects.filter(~Exists(in_use), created_at__lt=cutoff))
+    delete_in_batches(MergeGroup.objects.filter(created_at__lt=cutoff))
     delete_in_batches(ForgeThread.objects.filter(seen_at__lt=cutoff, issue=None, links_itself=True))

@@ -2,14 +2,17 @@
 
 from uuid import UUID
 
-from reviews import authority, limits, ownership
+from reviews import limits
 from reviews.actors import Actor
-from reviews.models import Document, DocumentRevision, Issue, Status
+from reviews.core import authority
+from reviews.core.issue_write import IssueWrite
+from reviews.issues.transaction import writing
+from reviews.locks import ownership
+from reviews.models import Document, DocumentRevision, Issue, Status, Upset
 from reviews.principals import columns
 from reviews.queries.issues import documents_of
 from reviews.refusals import Code, Refusal
-from reviews.transaction import writing
-from reviews.writes import IssueWrite
+from reviews.stages import transitions
 
 
 def put_document(
@@ -60,10 +63,11 @@ def _require_document_writer(write: IssueWrite) -> None:
     authority.require_editor(write)
     if issue.status == Status.IN_PROGRESS:
         ownership.assert_checkout_owner(write)
-    write.add_author(actor.agent_id)
+    write.add_contributor()
 
 
 def _revise(write: IssueWrite, document: Document, title: str, body: str, change_summary: str) -> Document:
+    changes_the_work = _changes_submitted_work(write, document, title, body)
     document.latest = DocumentRevision.objects.create(
         document_id=document.id,
         number=1 if document._state.adding else document.latest.number + 1,
@@ -76,4 +80,17 @@ def _revise(write: IssueWrite, document: Document, title: str, body: str, change
     )
     document.save()
     write.record("issue.document_updated", key=document.key, revisionNumber=document.latest.number)
+    if changes_the_work:
+        write.add_author(write.actor.id)
+        transitions.void_approvals(write, Upset.DOCUMENT_CHANGED)
     return document
+
+
+def _changes_submitted_work(write: IssueWrite, document: Document, title: str, body: str) -> bool:
+    """Also settles whether the document is a note: it stops being one when an author writes in it."""
+    is_new = document._state.adding
+    if not is_new and (title, body) == (document.latest.title, document.latest.body):
+        return False
+    is_submitted = bool(write.issue.review_status)
+    document.is_note = write.actor.id not in write.issue.author_ids and (is_submitted if is_new else document.is_note)
+    return is_submitted and not document.is_note

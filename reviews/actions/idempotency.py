@@ -10,9 +10,9 @@ from django.db.models import QuerySet
 
 from reviews import db
 from reviews.actors import Actor
+from reviews.db.sql import Slot, compiled
 from reviews.models import StoredReply
 from reviews.refusals import Code, Refusal
-from reviews.sql import Slot, compiled
 
 
 @dataclass(frozen=True)

@@ -6,39 +6,38 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, comments, editing, graph, liveness, ownership, policies, sql, staging, workspaces
-from reviews.actions.comments import Verdict, say
 from reviews.actors import Actor
-from reviews.editing import Changes
-from reviews.models import CLOSED, Comment, Company, Issue, Status
-from reviews.policies import Policy
+from reviews.core import authority, comments, liveness
+from reviews.core.issue_write import IssueWrite
+from reviews.db import sql
+from reviews.grammar.verdicts import read_verdict
+from reviews.issues import editing, graph, labelling
+from reviews.issues.commenting import Verdict, say
+from reviews.issues.editing import Changes
+from reviews.issues.reporting import report_changes
+from reviews.issues.transaction import (
+    finish,
+    lock_graph,
+    lock_issues,
+    lock_with_blockers,
+    require_no_tree_hold,
+    writing,
+)
+from reviews.locks import ownership
+from reviews.models import CLOSED, Comment, Company, Issue, Status, WaitReason
+from reviews.policy import policies
+from reviews.policy.policies import Policy
 from reviews.principals import Principal, columns
 from reviews.queries.issues import Snapshot
 from reviews.queries.stages import Stages, policy_of
-from reviews.refusals import Code, Refusal, not_found
-from reviews.transaction import finish, lock_issues, require_not_held, writing
-from reviews.verdicts import read_verdict
-from reviews.writes import IssueWrite
+from reviews.refusals import not_found
+from reviews.stages import policy_edits
+from reviews.workspaces import occupancy
 
 _NEXT_NUMBER = """
     UPDATE reviews_issuecounter SET last_number = last_number + 1 WHERE company_id = %s
     RETURNING last_number, clock_timestamp()
 """
-
-# The columns whose changes are reported, under the names that the API gives them.
-REPORTED = {
-    "title": "title",
-    "description": "description",
-    "status": "status",
-    "priority": "priority",
-    "revision": "revision",
-    "workspace": "workspace",
-    "parent_id": "parentId",
-    "assignee_agent_id": "assigneeAgentId",
-    "assignee_user_id": "assigneeUserId",
-    "responsible_user_id": "responsibleUserId",
-    "review_instructions": "reviewRequest",
-}
 
 
 @dataclass(frozen=True)
@@ -56,19 +55,23 @@ def create_issue(actor: Actor, company: Company, fields: Changes) -> Snapshot:
     status = edits.pop("status", Status.TODO if assignee else Status.BACKLOG)
     given, parent_id = edits.pop("policy", None), edits.pop("parent_id", None)
     if given:
-        staging.check_policy(company.id, given)
+        policy_edits.check_policy(company.id, given)
     default = Policy.from_json(company.default_policy)
     claims = actor.agent_id and status in editing.NEEDS_LOCK
 
     with transaction.atomic():
+        if "blocked_by_ids" in edits:
+            lock_graph(company.id)
         if claims and "workspace" in edits:
-            workspaces.lock(company.id)
+            occupancy.lock(company.id)
+        lock_with_blockers(company.id, [parent_id], edits.get("blocked_by_ids", ()))
         write = _insert(actor, company, edits.pop("title"), parent_id)
-        staging.store_policy(write, policies.at_creation(given, default, by_admin=actor.is_admin_of(company.id)))
+        policy_edits.first_policy(write, given, default)
         graph.set_parent(write, parent_id)
         if edits.get("responsible_user_id") == write.issue.responsible_user_id:
             edits.pop("responsible_user_id", None)
         editing.set_fields(write, edits | ({"assignee": assignee} if assignee else {}))
+        labelling.inherit(write)
         if claims:
             ownership.claim(write)
         editing.set_status(write, status)
@@ -87,7 +90,7 @@ def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) 
         run, now = liveness.lock_run(actor.run_id)
         liveness.prove_live(actor, run, now)
     if parent:
-        require_not_held(parent)
+        require_no_tree_hold(parent)
     authority.require_writer(actor, company.id)
 
     ((number, created_at),) = sql.rows(_NEXT_NUMBER, [company.id])
@@ -100,6 +103,8 @@ def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) 
         responsible_user_id=actor.user_id or (parent.responsible_user_id if parent else None),
         created_at=created_at,
         updated_at=created_at,
+        waiting_reason=WaitReason.BACKLOG,
+        waiting_since=created_at,
     )
     batch = sql.Batch()
     lock = ownership.create_lock(issue, batch)
@@ -122,17 +127,19 @@ def update_issue(
     seen_policy: Policy | None = None,
 ) -> Updated:
     """Edit, submit, decide, cancel or reopen, with a comment in the same transaction."""
-    text = comments.Text.read(comment, client_request_id) if comment.strip() else None
+    outcome = editing.as_verdict(changes.get("status"))
+    text = comments.Text.read(comment, client_request_id, sent_with=outcome) if comment.strip() else None
     # A status speaks for itself. Without one, the comment may carry a verdict.
     reading = read_verdict(comment) if text and "status" not in changes else None
     only_talks = not changes and not reopen and not (reading and reading.outcome)
     with writing(
         actor,
         seen,
-        rewires="parent_id" in changes or "blocked_by_ids" in changes,
+        changes_graph="parent_id" in changes or "blocked_by_ids" in changes,
         names_workspace=bool(changes.get("workspace")),
         parent_id=changes.get("parent_id"),
-        even_if_held=only_talks,
+        despite_tree_hold=only_talks,
+        blocker_ids=changes.get("blocked_by_ids", ()),
     ) as write:
         if seen_policy:
             policies.require_unchanged(seen_policy, policy_of(write.issue, write.stages))
@@ -142,27 +149,5 @@ def update_issue(
         verdict = None
         if text and not stored:
             stored, verdict = say(write, text, reading, opening_id)
-        changed = _report_changes(write) if changes else {}
+        changed = report_changes(write) if changes else {}
     return Updated(write.snapshot(), changed, stored, verdict)
-
-
-def push_revision(actor: Actor, seen: Issue, revision: str) -> Snapshot:
-    """New commits reached the issue's pull request. That is a fact, so it needs no authority and passes the guards."""
-    with writing(actor, seen) as write:
-        if write.issue.status in CLOSED:
-            raise Refusal(Code.STATUS_MISMATCH, f"The issue is {write.issue.status}.", status=write.issue.status)
-        if revision != write.issue.revision:
-            editing.set_revision(write, revision)
-            _report_changes(write)
-    return write.snapshot()
-
-
-def _report_changes(write: IssueWrite) -> dict[str, dict[str, Any]]:
-    changes = {
-        name: {"from": write.before[column] or None, "to": getattr(write.issue, column) or None}
-        for column, name in REPORTED.items()
-        if write.changed(column)
-    }
-    if changes:
-        write.record("issue.updated", identifier=write.issue.identifier, changes=changes)
-    return changes

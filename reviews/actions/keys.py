@@ -3,9 +3,10 @@
 from django.db import transaction
 from django.db.models.functions import Now
 
-from reviews import authority, events, tokens
+from reviews import tokens
 from reviews.actions.runs import UNENDED, stop_runs
 from reviews.actors import Actor
+from reviews.core import authority, events
 from reviews.models import Agent, ApiKey, Person
 from reviews.principals import Principal, columns
 

@@ -4,15 +4,16 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import announcing, authority
 from reviews.actors import Actor
-from reviews.forges import pushes, threads
+from reviews.core import authority, outbox
+from reviews.core.issue_write import IssueWrite
+from reviews.forges import accounts, endings, postings, pushes, threads
 from reviews.forges.urls import parse_thread_url
-from reviews.models import CLOSED, Issue
+from reviews.issues.transaction import writing
+from reviews.models import CLOSED, Issue, Status
 from reviews.models.forges import ForgeThread
+from reviews.queries.links import has_landing_stage
 from reviews.refusals import Code, Refusal, invalid, not_found
-from reviews.transaction import writing
-from reviews.writes import IssueWrite
 
 
 @transaction.atomic
@@ -24,8 +25,10 @@ def link(actor: Actor, seen: Issue, url: str) -> ForgeThread:
         raise invalid("url", str(error)) from None
     thread = threads.lock_thread(seen.company_id, address)
     with writing(actor, seen) as write:
-        _require_part_in_issue(write)
+        require_part_in_issue(write)
+        thread.trusted |= write.issue.status not in CLOSED  # once it is closed, no reviewer is shown anything
         if thread.issue_id == seen.id:
+            thread.save(update_fields=["trusted"])
             return thread
         if thread.issue and thread.issue.status not in CLOSED:
             raise Refusal(
@@ -34,6 +37,7 @@ def link(actor: Actor, seen: Issue, url: str) -> ForgeThread:
                 issueId=thread.issue_id,
             )
         threads.attach(write, thread, write.now)
+    endings.take_ending(thread)
     return thread
 
 
@@ -43,11 +47,13 @@ def unlink(actor: Actor, seen: Issue, link_id: UUID) -> None:
     if thread is None:
         raise not_found("link")
     with writing(actor, seen) as write:
-        _require_part_in_issue(write)
+        require_part_in_issue(write)
         thread.issue, thread.linked_at, thread.links_itself = None, None, False
         thread.save()
         write.record("issue.unlinked", linkId=thread.id, url=thread.url)
-    announcing.queue_status(thread.id)
+        if write.issue.status == Status.IN_REVIEW and has_landing_stage(write.issue):
+            outbox.queue_following(seen.id)
+    outbox.queue_status(thread.id)
 
 
 @transaction.atomic
@@ -57,7 +63,15 @@ def catch_up(thread_id: UUID) -> None:
         pushes.tell_issue(thread)
 
 
-def _require_part_in_issue(write: IssueWrite) -> None:
+def queue_statuses(thread_id: UUID) -> None:
+    for thread in ForgeThread.objects.filter(id=thread_id).select_related("issue"):
+        for commit in postings.commits_affected_by(thread):
+            outbox.queue_commit_status(thread.company_id, commit)
+        if not thread.change_error and accounts.is_missing(thread):
+            outbox.queue_change_reading(thread.id)
+
+
+def require_part_in_issue(write: IssueWrite) -> None:
     """A link lets pushes set the revision, so an agent needs a part in the issue to make or remove one."""
     issue, me = write.issue, write.actor.principal
     if me and me.type == "agent" and me not in (issue.assignee, issue.creator) and me.id not in issue.author_ids:

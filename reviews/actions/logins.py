@@ -4,8 +4,8 @@ from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from reviews import authority, events
 from reviews.actors import Actor
+from reviews.core import authority, events
 from reviews.models import Person
 from reviews.refusals import Code, Refusal
 

@@ -4,8 +4,10 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, events, liveness, recoveries
 from reviews.actors import Actor
+from reviews.core import authority, events, liveness
+from reviews.issues.transaction import reassess
+from reviews.locks import recoveries
 from reviews.models import ProcessState, Recovery, Run
 from reviews.refusals import Code, Refusal
 
@@ -40,5 +42,5 @@ def _confirm_gone(actor: Actor, run_id: UUID) -> Run:
         run.save(update_fields=["process_state"])
         happened.append(events.event(actor, "run.confirmed_gone", run))
     events.publish(happened)
-    recoveries.resolve_for_run(actor, run, "confirmed", now)
+    reassess(recoveries.resolve_for_run(actor, run, "confirmed", now))
     return run

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 
-from reviews.models import ProcessState, Run, StoredReply
+from reviews.models import LogChunk, ProcessState, Run, StoredReply
 
 STORED_REPLY_LIFETIME = timedelta(hours=24)
 BATCH = 1_000
@@ -24,6 +24,12 @@ def prune_runs(older_than: timedelta) -> None:
         .filter(cleaned | Q(cleanup=Run.Cleanup.KEEP) | Q(workspace=""))
         .exclude(process_state=ProcessState.UNCERTAIN)
     )
+
+
+def prune_logs(older_than: timedelta) -> None:
+    """Counted from the end of the run."""
+    cutoff = Now() - older_than
+    delete_in_batches(LogChunk.objects.filter(created_at__lt=cutoff, run__finished_at__lt=cutoff))
 
 
 def delete_in_batches(rows: QuerySet[Any]) -> None:

@@ -9,10 +9,15 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, db, events, liveness, recoveries, tokens, workspaces
+from reviews import db, tokens
+from reviews.actions.sweep import attend_to
 from reviews.actors import Actor
+from reviews.core import authority, events, liveness
+from reviews.issues.transaction import for_update, reassess
+from reviews.locks import recoveries
 from reviews.models import Agent, ApiKey, Event, ProcessState, Run, RunStatus
 from reviews.refusals import Code, Refusal
+from reviews.workspaces import occupancy
 
 DEFAULT_LEASE_SECONDS = 300
 UNENDED = (RunStatus.RUNNING, RunStatus.PAUSED)
@@ -32,7 +37,7 @@ def open_run(
 ) -> tuple[Run, str]:
     """Returns the run and its token, which is not stored."""
     agent, key = lock_agent_key(actor)
-    workspaces.enter(agent.company_id, workspace)
+    occupancy.enter(agent.company_id, workspace)
     token, now = tokens.new_token(tokens.RUN_PREFIX), db.now()
     run = Run.objects.create(
         company_id=agent.company_id,
@@ -74,7 +79,7 @@ def heartbeat(
 ) -> Run:
     authority.require_own_run(actor, run_id)
     if workspace and not Run.objects.filter(id=run_id, workspace=workspace).exists():
-        workspaces.enter(actor.company_ids[0], workspace)
+        occupancy.enter(actor.company_ids[0], workspace)
     run, now = liveness.lock_own_run(actor, run_id)
     reported = []
     if process and (process.state, process.host, process.pid) != (run.process_state, run.process_host, run.process_pid):
@@ -91,14 +96,26 @@ def heartbeat(
 
 @transaction.atomic
 def finish_run(
-    actor: Actor, run_id: UUID, *, status: str, result: Any = None, cancel_request_id: UUID | None = None
+    actor: Actor,
+    run_id: UUID,
+    *,
+    status: str,
+    result: Any = None,
+    cancel_request_id: UUID | None = None,
+    outage: bool = False,
+    settle: bool = False,
 ) -> Run:
-    """End the run. If it was lost, keep the result and take it as word that the process is gone, but revive nothing."""
+    """End the run. If it was lost, keep the result and take it as word that the process is gone, but revive nothing.
+
+    With `settle`, its issues move on now and not at the next sweep, unless their rows are busy.
+    """
     authority.require_own_run(actor, run_id)
     run, now = liveness.lock_own_run(actor, run_id)
     happened = liveness.mark_lapse(run, now)
     exited = ProcessState.CANCELLED_CLEANLY if status == RunStatus.CANCELLED else ProcessState.COMPLETED
+    recovered: list[UUID] = []
     if run.status == RunStatus.RUNNING:
+        run.outage = outage
         happened.append(liveness.end_run(actor, run, status, now, exited))
     elif run.status == RunStatus.PAUSED:
         # A process yields and then exits. The run stays paused, whichever of the two reports arrives first.
@@ -106,14 +123,30 @@ def finish_run(
     elif run.process_state in (ProcessState.UNCERTAIN, ProcessState.CONFIRMED_GONE):
         run.process_state = exited
         happened.append(events.event(actor, "run.late_result", run, reportedStatus=status))
-        recoveries.resolve_for_run(actor, run, "late_result", now)
+        recovered = recoveries.resolve_for_run(actor, run, "late_result", now)
     else:
         return run
     run.result = result
-    run.save(update_fields=["result", "process_state"])
+    run.save(update_fields=["result", "process_state", "outage"])
     _acknowledge(run, cancel_request_id, now)
     events.publish(happened, [events.work_topic(run.company_id, run.agent_id)])
+    reassess(recovered)
+    if settle:
+        for issue in for_update(skip_locked=True).filter(lock__run=run):
+            attend_to(issue)
+        run.refresh_from_db(fields=["spent_attempt"])
     return run
+
+
+@transaction.atomic
+def discard_run(actor: Actor, run_id: UUID) -> None:
+    """Forget a run that only waited for work."""
+    authority.require_own_run(actor, run_id)
+    run, _ = liveness.lock_own_run(actor, run_id)
+    if run.process_host or run.workspace or run.result is not None or run.claims.exists() or run.log_chunks.exists():
+        raise Refusal(Code.STATUS_MISMATCH, "This run has done something, so it stays on record. Finish it.")
+    events.record(actor, "run.discarded", run, agentId=run.agent_id)
+    run.delete()
 
 
 def _acknowledge(run: Run, cancel_request_id: UUID | None, now: datetime) -> None:

@@ -1,14 +1,20 @@
 """Sources of webhooks, and who their senders are."""
 
 import re
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypedDict, Unpack
 from uuid import UUID
 
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from django.db import transaction
+from django.db.models import Q
 
-from reviews import announcing, authority, db, events, outbound
+from reviews import db
 from reviews.actors import Actor
+from reviews.core import authority, events, outbound, outbox
 from reviews.models import OPEN, Company
 from reviews.models.forges import ForgeIdentity, WebhookSource
 from reviews.principals import Principal, columns
@@ -18,6 +24,7 @@ from reviews.refusals import invalid, not_found
 ROTATION_GRACE_SECONDS = 86_400
 MAX_GRACE_SECONDS = 30 * 86_400
 MAX_TOKEN_LENGTH = 1000
+MAX_KEY_LENGTH = 4000
 
 _TOKEN = re.compile(r"[!-~]+")
 _SIGNING_SECRET = re.compile(r"whsec_(?:[A-Za-z0-9+/]{4}){8,21}(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?")
@@ -28,6 +35,8 @@ class SourceFields(TypedDict, total=False):
     enabled: bool
     forge_url: str
     forge_token: str
+    app_id: str
+    app_key: str
 
 
 @transaction.atomic
@@ -48,9 +57,14 @@ def update_source(actor: Actor, source: WebhookSource, **fields: Unpack[SourceFi
     source.save()
     _record(actor, "updated", source, enabled=source.enabled, forgeUrl=source.forge_url or None)
     if source.can_answer:
-        behind = source.threads.filter(issue__status__in=OPEN) | source.threads.exclude(status_error="")
+        source.threads.exclude(change_error="").update(change_error="")
+        behind = source.threads.filter(
+            Q(issue__status__in=OPEN) | Q(issue__flagged_user__isnull=False) | ~Q(status_error="")
+        )
         for thread_id in behind.values_list("id", flat=True):
-            announcing.queue_status(thread_id)
+            outbox.queue_status(thread_id)
+    for thread_id in source.threads.filter(held_deliveries__isnull=False).values_list("id", flat=True).distinct():
+        outbox.queue_lookup(thread_id)
     return source
 
 
@@ -103,6 +117,11 @@ def remove_identity(actor: Actor, identity: ForgeIdentity) -> None:
 def _set_fields(source: WebhookSource, fields: SourceFields) -> None:
     url = fields.get("forge_url", source.forge_url).rstrip("/")
     token = fields.get("forge_token", source.forge_token)
+    app_id, app_key = fields.get("app_id", source.app_id).strip(), fields.get("app_key", source.app_key)
+    if app_id or app_key:
+        app_key = _checked_app(source, app_id, app_key, has_token=bool(token))
+        if not url or (url != source.forge_url and "app_key" not in fields):
+            raise invalid("appKey", "Give the forge's address with the App's key, also when the address changes.")
     if (url or token) and source.provider == WebhookSource.Provider.STANDARD:
         raise invalid("forgeToken", "A standard source has no forge to answer on.")
     if token and not _TOKEN.fullmatch(token):
@@ -115,7 +134,21 @@ def _set_fields(source: WebhookSource, fields: SourceFields) -> None:
         if url:
             outbound.require_callable("forgeUrl", url)
     source.name, source.enabled = fields.get("name", source.name), fields.get("enabled", source.enabled)
-    source.forge_url, source.forge_token = url, token
+    if (url, token, app_id) != (source.forge_url, source.forge_token, source.app_id):
+        source.paused_until, source.readable_repositories = None, []
+    source.forge_url, source.forge_token, source.app_id, source.app_key = url, token, app_id, app_key
+
+
+def _checked_app(source: WebhookSource, app_id: str, key: str, *, has_token: bool) -> str:
+    if source.provider != WebhookSource.Provider.GITHUB or has_token:
+        raise invalid("appId", "An App is for a GitHub source, in place of its forge token.")
+    if not _TOKEN.fullmatch(app_id):
+        raise invalid("appId", "Give the App's id or client id with its key. To remove the App, clear both.")
+    pem = key.replace("\\n", "\n").strip("\ufeff").strip()  # as it is kept in a variable
+    with suppress(ValueError, TypeError, UnsupportedAlgorithm):
+        if isinstance(load_pem_private_key(pem.encode(), None), RSAPrivateKey):
+            return pem
+    raise invalid("appKey", "The App's key is the whole text of the .pem file that GitHub gave you.")
 
 
 def require_admin(actor: Actor, company_id: UUID) -> None:

@@ -10,9 +10,10 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
-from reviews import announcing, authority, db, outbound
-from reviews import events as event_log
+from reviews import db
 from reviews.actors import SYSTEM, Actor
+from reviews.core import authority, outbound, outbox, pacing
+from reviews.core import events as event_log
 from reviews.models import Company
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
 from reviews.queries.feed import number_events
@@ -82,12 +83,15 @@ def redeliver(actor: Actor, subscription: Subscription, delivery_id: UUID | None
     count = chosen.update(state=State.PENDING, attempts=0, next_attempt_at=Now())
     if delivery_id and not count:
         raise not_found("delivery")
-    announcing.queue_sending([subscription.id])
+    outbox.queue_sending([subscription.id])
     return count
 
 
 def due() -> QuerySet[OutgoingDelivery]:
-    return OutgoingDelivery.objects.filter(state=State.PENDING, next_attempt_at__lte=Now())
+    paused = Subscription.objects.filter(paused_until__gt=Now())
+    return OutgoingDelivery.objects.filter(state=State.PENDING, next_attempt_at__lte=Now()).exclude(
+        subscription__in=paused
+    )
 
 
 @transaction.atomic
@@ -110,16 +114,20 @@ def claim_due(subscription_id: UUID, limit: int) -> list[OutgoingDelivery]:
 
 
 @transaction.atomic
-def record_attempt(delivery: OutgoingDelivery, status: int | None, error: str) -> None:
-    """With no `error`, the receiver took it."""
-    subscription = delivery.subscription
+def record_attempt(delivery: OutgoingDelivery, status: int | None, error: str, wait: float = 0) -> None:
+    """With no `error`, the receiver took it. It asked to be left alone for `wait` seconds."""
+    subscription, paused_until = delivery.subscription, None
+    if wait:
+        paused_until = pacing.pause(Subscription.objects.filter(id=subscription.id), wait)
+        outbox.queue_sending([subscription.id], at=paused_until)
     if status == GONE and Subscription.objects.filter(id=subscription.id, enabled=True).update(enabled=False):
         _fail_pending(subscription)
         _record(SYSTEM, "updated", subscription, enabled=False)
     state, retry_at = State.FAILED if error else State.DELIVERED, None
     if error and status != GONE and delivery.attempts <= len(RETRY_SECONDS):
         state, retry_at = State.PENDING, db.now() + timedelta(seconds=RETRY_SECONDS[delivery.attempts - 1])
-        announcing.queue_sending([subscription.id], at=retry_at)
+        retry_at = max(retry_at, paused_until or retry_at)
+        outbox.queue_sending([subscription.id], at=retry_at)
     # A redelivery or another worker's attempt may have overtaken this one.
     this_attempt = OutgoingDelivery.objects.filter(id=delivery.id, attempts=delivery.attempts)
     this_attempt.update(state=state, next_attempt_at=retry_at, last_status=status, last_error=error)
@@ -133,7 +141,8 @@ def _fail_pending(subscription: Subscription) -> None:
 def _set_fields(subscription: Subscription, fields: SubscriptionFields) -> None:
     if "url" in fields:
         outbound.require_callable("url", fields["url"])
-        subscription.url = fields["url"]
+        if fields["url"] != subscription.url:
+            subscription.url, subscription.paused_until = fields["url"], None
     patterns = list(fields.get("events", subscription.events) or [])
     if len(patterns) > MAX_PATTERNS or not all(map(_PATTERN.fullmatch, patterns)):
         message = f"List up to {MAX_PATTERNS} events, each such as issue.decided or issue.*, or none to get them all."

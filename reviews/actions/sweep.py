@@ -5,22 +5,26 @@ from collections.abc import Callable, Iterable
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q
 from django.db.models.functions import Now
 from psycopg.errors import LockNotAvailable
 
-from reviews import attempts, cleanup, events, liveness, progress, sql
 from reviews.actors import SYSTEM
-from reviews.models import Agent, CheckoutLock, Event, Issue, Run, RunStatus, Status, live_run
+from reviews.core import events, liveness
+from reviews.core.issue_write import IssueWrite
+from reviews.db import sql
+from reviews.issues.transaction import begin, finish, for_update
+from reviews.locks import attempts
+from reviews.models import CheckoutLock, Event, Issue, Run, RunStatus, live_run
+from reviews.models.waits import Recheck
 from reviews.queries.feed import number_events
-from reviews.queries.people import available, deciding_members, person_in_charge
-from reviews.transaction import begin, finish, for_update
-from reviews.writes import IssueWrite
+from reviews.queries.people import available, person_in_charge
+from reviews.queries.stalls import BATCH, stalled_ids
+from reviews.stages import flags, pins
+from reviews.waits import assessment, handovers
+from reviews.workspaces import cleanup
 
 logger = logging.getLogger(__name__)
-
-# Of each kind, so that a flood of one kind delays the others by one batch at most.
-BATCH = 500
 
 
 def sweep() -> None:
@@ -50,56 +54,41 @@ def free_dead_locks() -> None:
 
 
 def attend_to_stalled_issues() -> None:
-    still_decides = deciding_members().filter(company=OuterRef("company"), user=OuterRef("pinned_user"))
-    paused = list(Agent.objects.filter(status=Agent.Status.PAUSED).values_list("id", flat=True))
-    unheld: QuerySet[Issue] = Issue.objects.filter(hold=None)
-    for stalled in (
-        Q(deadline_at__lte=Now()),
-        Q(retry_at__lte=Now()),
-        Q(pinned_agent__in=paused),
-        Q(~Exists(still_decides), pinned_user__isnull=False),
-    ):
-        _each(unheld.filter(stalled).values_list("id", flat=True)[:BATCH], _attend_to)
+    _each(stalled_ids(attempts.outage_patience()), _attend_to)
+    _each(set(Recheck.objects.order_by("id").values_list("issue_id", flat=True)[:BATCH]), _attend_to)
 
 
 def _attend_to(issue_id: UUID) -> None:
-    """Beginning the write reaps a dead holder."""
     for issue in for_update().filter(id=issue_id):
-        write = begin(SYSTEM, issue, issue)
-        if not issue.hold_id:
-            _end_rest(write)
-            _unstall_review(write)
-        finish(write)
+        Recheck.objects.filter(issue=issue).delete()
+        attend_to(issue)
 
 
-def _end_rest(write: IssueWrite) -> None:
-    issue = write.issue
-    if not issue.retry_at or issue.retry_at > write.now:
-        return
-    issue.retry_at = None
-    if not issue.attempts_exhausted or write.holder:
-        return
-    tries = issue.attempts
-    attempts.forget(issue)
-    if issue.status == Status.IN_REVIEW:
-        progress.escalate(write, "attempts_exhausted")
-    else:
-        person = person_in_charge(issue)
-        issue.status, issue.assignee = Status.BLOCKED, person
-        write.record("issue.handed_to_person", attempts=tries, participant=person.as_json())
+def attend_to(issue: Issue) -> None:
+    """Do what has fallen due on a locked issue. Beginning the write reaps a dead holder."""
+    write = begin(SYSTEM, issue, issue)
+    write.reassess = True
+    if not issue.hold_id:
+        if write.reaped:
+            assessment.assess(write)  # a last attempt that delegated has not failed
+        handovers.end_back_off(write)
+        _unstall_review(write)
+        if issue.flagged_user_id:
+            flags.flag(write, issue.flag_reason)  # for whoever is in charge now
+    finish(write)
 
 
 def _unstall_review(write: IssueWrite) -> None:
     issue = write.issue
-    if issue.pinned is None:
+    if issue.opening_id is None:
         return
-    overdue = issue.deadline_at is not None and issue.deadline_at <= write.now
+    overdue = issue.deadline_at is not None and issue.deadline_at <= write.now and not issue.open_question_ids
     if overdue and issue.escalated:
-        progress.remind(write)
+        pins.remind(write)
     elif overdue:
-        progress.escalate(write, "deadline")
-    elif not available(issue.company_id, [issue.pinned]) and person_in_charge(issue) != issue.pinned:
-        progress.pin_next(write)
+        pins.escalate(write, "deadline")
+    elif issue.pinned and not available(issue.company_id, [issue.pinned]) and person_in_charge(issue) != issue.pinned:
+        pins.pin_next(write)
 
 
 def dispatch_cleanups() -> None:

@@ -5,12 +5,14 @@ from uuid import UUID
 
 from django.db import transaction
 
-from reviews import authority, events, liveness, tokens, workspaces
+from reviews import tokens
 from reviews.actions.runs import lock_agent_key
 from reviews.actors import SYSTEM, Actor
+from reviews.core import authority, events, liveness
+from reviews.issues.transaction import begin, finish, for_update
 from reviews.models import Run, RunStatus
 from reviews.refusals import Code, Refusal
-from reviews.transaction import begin, finish, for_update
+from reviews.workspaces import occupancy
 
 CAN_YIELD = (RunStatus.RUNNING, RunStatus.SUCCEEDED, RunStatus.FAILED)
 
@@ -19,7 +21,7 @@ CAN_YIELD = (RunStatus.RUNNING, RunStatus.SUCCEEDED, RunStatus.FAILED)
 def yield_run(actor: Actor, run_id: UUID) -> Run:
     """From this commit the run's locks count as free, and any cleanup attempt in hand is superseded."""
     authority.require_own_run(actor, run_id)
-    workspaces.lock(actor.company_ids[0])
+    occupancy.lock(actor.company_ids[0])
     run, now = liveness.lock_own_run(actor, run_id)
     liveness.mark_lapse(run, now)
     if run.status == RunStatus.PAUSED:
@@ -59,7 +61,7 @@ def resume_run(actor: Actor, seen: Run) -> tuple[Run, str]:
     if actor.agent_id != seen.agent_id or not actor.key_id:
         raise Refusal(Code.FORBIDDEN, "A run is resumed with a key of its own agent.")
     _, key = lock_agent_key(actor)
-    workspaces.lock(seen.company_id)
+    occupancy.lock(seen.company_id)
     seen.refresh_from_db()
     _require_paused(seen)
     # A lock that nobody has reaped yet would come back to life with the run.
@@ -67,11 +69,12 @@ def resume_run(actor: Actor, seen: Run) -> tuple[Run, str]:
         finish(begin(SYSTEM, issue, issue))
     run, now = liveness.lock_run(seen.id)
     _require_paused(run)
-    workspaces.require_unreserved(run.company_id, run.workspace)
+    occupancy.require_unreserved(run.company_id, run.workspace)
     token = tokens.new_token(tokens.RUN_PREFIX)
     run.status, run.key, run.token_hash = RunStatus.RUNNING, key, tokens.hash_token(token)
     run.lease_expires_at = now + timedelta(seconds=run.lease_seconds)
     run.process_state, run.process_host, run.process_pid, run.result = "", "", None, None
+    run.outage, run.spent_attempt, run.lost_issue_ids = False, False, []
     run.save()
     events.record(actor, "run.resumed", run, agentId=run.agent_id)
     return run, token

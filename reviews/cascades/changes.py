@@ -5,24 +5,37 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Case, F, OuterRef, QuerySet, Subquery, Value, When
+from django.db.models import F, OuterRef, Q, QuerySet, Subquery, Value
 from django.db.models.functions import Coalesce
 
-from reviews import attempts, db, events, liveness, ownership, progress, recoveries, wakes
+from reviews import db
 from reviews.actors import Actor
 from reviews.cascades import subtree
-from reviews.models import CLOSED, CheckoutLock, Event, Issue, Opening, ReviewStatus, Status, Wake, WakeReason
+from reviews.core import events, liveness, outbox
+from reviews.core.issue_write import IssueWrite
+from reviews.issues import wakes
+from reviews.issues.transaction import begin, finish, for_update
+from reviews.locks import attempts, ownership, recoveries
+from reviews.models import CLOSED, CheckoutLock, Event, Issue, Opening, Status, WaitReason, Wake, WakeReason
 from reviews.models.cascades import HoldMode, TreeHold
-from reviews.transaction import begin, finish, for_update
-from reviews.writes import IssueWrite
+from reviews.queries.links import landing_stages
+from reviews.stages import resets, transitions
+from reviews.waits import assessment
+from reviews.waits.reasons import HEAD_OF_HOLD
+
+_AT_REST = Q(status__in=[Status.BACKLOG, *CLOSED])
+_UNASSESSED = assessment.columns_for_all("", None)
 
 
 def place(hold: TreeHold, ids: Collection[UUID]) -> None:
     """A run that a cascade stops has not failed at its issue, so its attempts are forgotten."""
-    Issue.objects.filter(id__in=ids).update(hold=hold, **attempts.FORGOTTEN)
+    issues, held = Issue.objects.filter(id__in=ids), {"hold": hold, **attempts.FORGOTTEN}
+    issues.filter(_AT_REST).update(**held)
+    issues.exclude(_AT_REST).update(**held, **assessment.columns_for_all(WaitReason.ON_HOLD, db.now()))
+    assessment.leave_to_sweep(issues.exclude(_AT_REST).filter(HEAD_OF_HOLD).values_list("id", flat=True))
 
 
-def lock_held(hold_ids: Collection[UUID]) -> QuerySet[Issue]:
+def lock_issues_under(hold_ids: Collection[UUID]) -> QuerySet[Issue]:
     held = Issue.objects.filter(hold__in=hold_ids)
     subtree.lock_rows(held.values_list("id", flat=True))
     return held
@@ -33,12 +46,15 @@ def lift(actor: Actor, company_id: UUID, issues: QuerySet[Issue]) -> None:
     freed = issues.exclude(status__in=CLOSED).values_list("id", "hold_id")
     _publish(actor, company_id, "issue.hold_lifted", {id: {"holdId": hold_id} for id, hold_id in freed}, db.now())
     _tell_takers(company_id, issues)
+    landing = issues.filter(status=Status.IN_REVIEW, id__in=landing_stages().values("issue_id"))
+    outbox.queue_following_all(landing.values_list("id", flat=True))
+    issues.exclude(_AT_REST).update(hold=None, **_UNASSESSED)
     issues.update(hold=None)
 
 
 def _tell_takers(company_id: UUID, issues: QuerySet[Issue]) -> None:
     takers = issues.values_list("assignee_agent_id", "pinned_agent_id").distinct()
-    events.hint(events.work_topic(company_id, agent_id) for pair in takers for agent_id in pair)
+    events.notify(events.work_topic(company_id, agent_id) for pair in takers for agent_id in pair)
 
 
 def extend_deadlines(paused: QuerySet[Issue], now: datetime) -> None:
@@ -50,35 +66,30 @@ def extend_deadlines(paused: QuerySet[Issue], now: datetime) -> None:
 
 
 def cancel(actor: Actor, hold: TreeHold, now: datetime) -> None:
-    """`progress.cancel` for a set of issues. A test keeps the two alike."""
+    """`transitions.cancel` for a set of issues."""
     members = hold.members.values("issue_id")
     root = for_update().get(id=hold.root_id)
-    root_write = IssueWrite(actor, root, root.lock, holder=None, run=None, now=now)
     _free_live_holders(members)
     Opening.objects.filter(issue__in=members, closed_at=None).update(closed_at=now)
     Wake.objects.filter(issue__in=members).exclude(reason__in=Wake.ADDRESSED).delete()
     issues = Issue.objects.filter(id__in=members)
+    issues.filter(status=Status.IN_REVIEW).update(**resets.cancelled(now, in_review=True))
     issues.update(
-        status=Status.CANCELLED,
-        cancelled_at=now,
-        updated_at=now,
-        review_status=Case(When(status=Status.IN_REVIEW, then=Value(ReviewStatus.IDLE)), default=F("review_status")),
-        opening=None,
-        opened_at=None,
-        deadline_at=None,
-        pinned_agent=None,
-        pinned_user=None,
-        co_reviewer_ids=[],
-        escalated=False,
-        hold=None,
-        **attempts.FORGOTTEN,
+        **resets.cancelled(now, in_review=False), **attempts.FORGOTTEN, **_UNASSESSED, updated_at=now, hold=None
     )
+    _recheck_neighbours(hold)
     events.publish(recoveries.resolve_all_as_moot(issues, now))
     _publish(actor, hold.company_id, "issue.cancelled", _details(hold), now)
-    # Only the root has a parent outside the tree, which may have been waiting for it.
-    root.refresh_from_db(fields=["status"])
-    wakes.settle(root_write)
-    root_write.batch.send()
+    if root.status not in CLOSED:
+        _wake_parent(actor, root.id, now)
+
+
+def _wake_parent(actor: Actor, root_id: UUID, now: datetime) -> None:
+    """Only the root has a parent outside the tree, which may have been waiting for it."""
+    root = for_update().get(id=root_id)
+    write = IssueWrite(actor, root, root.lock, holder=None, run=None, now=now)
+    wakes.wake_those_waiting(write)
+    finish(write)
 
 
 def _free_live_holders(members: QuerySet[Any]) -> None:
@@ -97,14 +108,12 @@ def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
     reviews = hold.members.filter(open_status=Status.IN_REVIEW).values("issue_id")
     kept = hold.members.filter(issue=OuterRef("id"), open_status__in=[Status.BACKLOG, Status.BLOCKED])
     issues = Issue.objects.filter(id__in=members)
-    issues.update(
-        status=Coalesce(Subquery(kept.values("open_status")), Value(Status.TODO)),
-        cancelled_at=None,
-        updated_at=now,
-        passed_stage_ids=[],
-        hold=None,
-    )
+    status = Coalesce(Subquery(kept.values("open_status")), Value(Status.TODO))
+    restored = {"status": status, "updated_at": now, "hold": None}
+    issues.exclude(id__in=reviews).update(**resets.reopened() | restored)
+    issues.filter(id__in=reviews).update(**resets.reopened(keeps_submission=True) | restored)
     _tell_takers(hold.company_id, issues)
+    _recheck_neighbours(hold)
     _publish(actor, hold.company_id, "issue.restored", _details(hold), now)
     assigned = issues.exclude(id__in=reviews).exclude(status=Status.BACKLOG).exclude(assignee_agent=None)
     Wake.objects.bulk_create(
@@ -115,8 +124,17 @@ def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
     liveness.lock_runs(issue.lock.run_id for issue in under_review)
     for issue in under_review:
         write = begin(actor, issue, issue)
-        progress.restart(write)
+        transitions.restart(write)
         finish(write)
+
+
+def _recheck_neighbours(hold: TreeHold) -> None:
+    """The issues outside the hold that may wait for one of its members."""
+    members = hold.members.values("issue_id")
+    others = Issue.objects.exclude(id__in=members).values_list("id", flat=True)
+    assessment.leave_to_sweep(
+        others.filter(blockers__blocked_by__in=members).union(others.filter(children__in=members))
+    )
 
 
 def _details(hold: TreeHold) -> dict[UUID, Any]:

@@ -5,28 +5,30 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from reviews import db, events, workspaces
+from reviews import db
 from reviews.actors import SYSTEM, Actor
 from reviews.cascades import changes
 from reviews.cascades.planning import still_cancelled
-from reviews.compensation import Failure
+from reviews.core import events
 from reviews.models import Run
 from reviews.models.cascades import HoldMode, TreeHold
 from reviews.models.journals import Journal
 from reviews.principals import Principal
+from reviews.workspaces import hook, occupancy
+from reviews.workspaces.journaling import Failure
 
 
 def record(actor: Actor, what: str, hold: TreeHold, **details: Any) -> None:
     events.record(actor, f"issue.tree_hold_{what}", hold.root, holdId=hold.id, mode=hold.mode, **details)
 
 
-class Cascade(workspaces.HookOperation):
+class Cascade(hook.HookOperation):
     kind = "cascade"
 
     def is_ready(self, journal: Journal) -> bool:
         """No workspace is touched while a process may be at work in any of them."""
-        users = workspaces.lock_users(journal.company_id, set(journal.steps.values_list("target", flat=True)))
-        at_work, now = list(users.filter(workspaces.MAY_BE_AT_WORK).select_related("agent")), db.now()
+        users = occupancy.lock_users(journal.company_id, set(journal.steps.values_list("target", flat=True)))
+        at_work, now = list(users.filter(occupancy.MAY_BE_AT_WORK).select_related("agent")), db.now()
         if lost := [run for run in at_work if not run.is_live(now)]:
             raise Failure(
                 f"The process of {_named(lost)} is not known to be gone, so no workspace was touched. "
@@ -43,7 +45,7 @@ class Cascade(workspaces.HookOperation):
         hold = journal.hold
         actor = Actor(Principal.user(hold.creator_id))
         if hold.mode in (HoldMode.CANCEL, HoldMode.RESTORE):
-            held = changes.lock_held([hold.id])
+            held = changes.lock_issues_under([hold.id])
             hold.applied_at = db.now()
             _apply(actor, hold, hold.applied_at)
             changes.lift(actor, hold.company_id, held)
@@ -56,7 +58,7 @@ class Cascade(workspaces.HookOperation):
         hold = journal.hold
         failures = hold.undo_failures
         stuck = hold.members.filter(workspace__in=[step.target for step in failures]).values("issue_id")
-        changes.lift(SYSTEM, hold.company_id, changes.lock_held([hold.id]).exclude(id__in=stuck))
+        changes.lift(SYSTEM, hold.company_id, changes.lock_issues_under([hold.id]).exclude(id__in=stuck))
         record(SYSTEM, journal.state, hold, error=journal.error, undoFailures=[step.undo_error for step in failures])
 
 

@@ -6,12 +6,12 @@ from uuid import UUID
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from reviews import workspaces
 from reviews.cascades.subtree import Node
 from reviews.models import CLOSED, Claim, Issue, Run, Status, live_run
 from reviews.models.cascades import HoldMember, HoldMode, TreeHold
 from reviews.models.journals import JournalStep
 from reviews.refusals import Code, Refusal
+from reviews.workspaces import hook, occupancy
 
 
 @dataclass
@@ -74,7 +74,7 @@ def _plan_cancel(plan: Plan) -> None:
         HoldMember(issue_id=node.id, open_status=node.status, workspace=worked_in.get(node.id, ""))
         for node in plan.issues
     ]
-    _add_steps(plan, plan.members, workspaces.ROLLBACK, workspaces.RESTORE)
+    _add_steps(plan, plan.members, hook.ROLLBACK, hook.RESTORE)
     if worked_in:
         sharing = Issue.objects.filter(company_id=plan.root.company_id, workspace__in=set(worked_in.values()))
         others = sharing.exclude(workspace="").exclude(id__in=[node.id for node in plan.issues])
@@ -91,7 +91,7 @@ def _plan_restore(plan: Plan) -> None:
     _select(plan, {member.issue_id for member in members}, "not_cancelled_by_a_cascade")
     plan.ends = {member.hold_id for member in members}
     plan.members = [HoldMember(issue_id=m.issue_id, open_status=m.open_status, workspace=m.workspace) for m in members]
-    _add_steps(plan, members, workspaces.RESTORE, workspaces.ROLLBACK)
+    _add_steps(plan, members, hook.RESTORE, hook.ROLLBACK)
     if plan.steps and not plan.root.company.workspace_hook_url:
         plan.refusal = Refusal(Code.STATUS_MISMATCH, "Set the company's workspace hook: workspaces must be restored.")
 
@@ -134,4 +134,4 @@ def _require_no_overlap(plan: Plan) -> None:
             hold = TreeHold.objects.select_related("root").get(id=node.hold_id)
             message = f"{node.identifier} is held by the {hold.mode} of {hold.root.identifier}. End that hold first."
             raise Refusal(Code.TREE_HELD, message, holdId=hold.id, rootIssueId=hold.root_id)
-    workspaces.require_unreserved(plan.root.company_id, *(step.target for step in plan.steps))
+    occupancy.require_unreserved(plan.root.company_id, *(step.target for step in plan.steps))

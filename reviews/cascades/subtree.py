@@ -6,8 +6,9 @@ from uuid import UUID
 
 from django.db import connection
 
-from reviews import db, workspaces
+from reviews.issues.transaction import lock_graph
 from reviews.models import Issue
+from reviews.workspaces import occupancy
 
 _NODES = """
     WITH RECURSIVE tree AS (
@@ -48,8 +49,8 @@ def lock(root: Issue) -> list[Node]:
     A child can be added until its parent is locked, so this reads again until it finds none. Late children are locked
     out of id order. That cannot deadlock: whoever else may lock one together with another issue holds a named lock.
     """
-    db.lock_names(f"graph:{root.company_id}")
-    workspaces.lock(root.company_id)
+    lock_graph(root.company_id)
+    occupancy.lock(root.company_id)
     locked: set[UUID] = set()
     while True:
         nodes = read(root.id)

@@ -7,7 +7,15 @@ from reviews.models.forges import IncomingDelivery
 
 Result = IncomingDelivery.Result
 
-TOOK_EFFECT = (Result.DECIDED, Result.COMMENTED, Result.NEAR_MISS, Result.REVISED, Result.LINKED)
+TOOK_EFFECT = (
+    Result.DECIDED,
+    Result.WITHDRAWN,
+    Result.COMMENTED,
+    Result.NEAR_MISS,
+    Result.REVISED,
+    Result.RETARGETED,
+    Result.LINKED,
+)
 
 # Starts every reply, which is how Baton knows its own, whichever account the token belongs to.
 REPLY_MARK = "<!-- baton -->"

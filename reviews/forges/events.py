@@ -2,11 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from reviews.forges.urls import ThreadUrl
-from reviews.verdicts import Outcome
+from reviews.grammar.verdicts import Outcome
 
 NO_COMMIT = "0" * 40  # as git spells it
+
+State = Literal["open", "closed", "merged"]
+CheckState = Literal["pending", "success", "failure"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,37 @@ class Thread:
     head: str = ""
     is_open: bool = True
     from_own_branch: bool = False  # known not to come from a fork, so its author may write to the repository
+    repository_id: str = ""
+    source_repository: str = ""  # given only where statuses go to the repository that has the branch
+    # Given where the delivery holds the pull request itself, and not only its title.
+    state: State = "open"
+    target: str = ""
+    updated_at: datetime | None = None
+    merged_at: datetime | None = None
+
+
+@dataclass(frozen=True)
+class LineComment:
+    id: str
+    sender: Sender
+    body: str
+    path: str
+    line: int | None
+    commit: str = ""
+    on_old_side: bool = False
+    conversation: str = ""  # what it shares with the comment that it answers, if the forge says
+
+
+@dataclass(frozen=True)
+class LineRemark:
+    """A new comment on a line of the diff."""
+
+    about: Thread
+    comment: LineComment
+
+    @property
+    def sender(self) -> Sender:
+        return self.comment.sender
 
 
 @dataclass(frozen=True)
@@ -39,6 +74,9 @@ class Remark:
     body: str
     outcome: Outcome | None = None  # the button pressed in a native review
     commit: str = ""  # the one reviewed
+    on_line: LineComment | None = None  # GitLab's notes on a line are notes like any other
+    has_line_comments: bool = False  # it may have some, which only the forge's API gives
+    is_edited: bool = False  # in a list, which does not give what it first said
 
 
 @dataclass(frozen=True)
@@ -49,6 +87,7 @@ class Push:
     sender: Sender
     at: datetime
     before: str = ""  # the commit that it replaced: blank if the forge does not say, and NO_COMMIT for an opening
+    is_reopening: bool = False  # which says nothing of who wrote it
 
 
 @dataclass(frozen=True)
@@ -57,6 +96,122 @@ class Retitle:
 
     about: Thread
     sender: Sender
+    is_retarget: bool = False  # the forge says that this edit changed the target branch
+
+
+@dataclass(frozen=True)
+class Closure:
+    """A pull request was closed or merged."""
+
+    about: Thread
+    sender: Sender
+
+
+@dataclass(frozen=True)
+class Dismissed:
+    """The forge no longer counts what a reviewer had approved by `at`."""
+
+    id: str  # a review's, as its `Remark` has it, or else one of its own
+    reviewer_id: str
+    at: datetime | None  # None if the forge does not say
+
+
+@dataclass(frozen=True)
+class Dismissal:
+    about: Thread
+    dismissed: Dismissed
+
+    @property
+    def sender(self) -> Sender:
+        """The reviewer, whoever did the dismissing."""
+        return Sender(self.dismissed.reviewer_id)
+
+
+@dataclass(frozen=True)
+class Enqueued:
+    """A merge queue has made `commit` by merging a pull request into `base`."""
+
+    about: Thread
+    sender: Sender
+    commit: str
+    base: str
+
+
+@dataclass(frozen=True)
+class Dequeued:
+    about: Thread
+    sender: Sender
+    commit: str
+    is_merged: bool
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    id: str  # the same in every delivery of it
+    name: str
+    state: CheckState
+    at: datetime | None
+    url: str = ""
+    summary: str = ""
+    sender_id: str = ""  # only if any account that may write could have sent it
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Results for one commit: of a forge's repository, or else of the issue that a standard source names."""
+
+    commit: str
+    reports: tuple[CheckReport, ...]
+    repository: str = ""
+    repository_id: str = ""
+    issue: str = ""
+    # It may have ended a pipeline. GitLab will not say so while Baton's own status is pending, so it must be asked.
+    is_partial: bool = False
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    id: int
+    repository: str
+    commit: str
+
+
+@dataclass(frozen=True)
+class PipelineRun:
+    """A pipeline has begun or changed. It is for a branch, or for the merge request `number`."""
+
+    pipeline: Pipeline
+    branch: str
+    number: int | None = None
+    target_repository: str = ""
+    checked: Checked | None = None
+
+
+@dataclass(frozen=True)
+class PullRequestState:
+    """A pull request, as the forge's API gives it."""
+
+    head: str
+    target: str
+    state: State
+    repository_id: str
+    updated_at: datetime | None = None
+    branch: str = ""
+    source_repository: str = ""
+    pipeline: Pipeline | None = None  # the one that decides whether it may merge
+    merged_at: datetime | None = None
+    base: str = ""  # the commit that its diff starts from
+    default_branch: str = ""  # of its repository, if the forge says
+    # Gitea says the same of a conflict as of a test for one that is still running.
+    conflict: Literal["no", "maybe", "yes"] = "no"
+
+
+@dataclass(frozen=True)
+class Reviews:
+    """What the forge's API says of a pull request's approvals: which are gone, or whose are left."""
+
+    dismissed: tuple[Dismissed, ...] = ()
+    approver_ids: frozenset[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -73,4 +228,5 @@ class Unreadable(Exception):
     """An authentic delivery holds no event."""
 
 
-ForgeEvent = Remark | Push | Retitle | Ping | Ignored
+ThreadEvent = Remark | LineRemark | Push | Retitle | Closure | Dismissal | Enqueued | Dequeued
+ForgeEvent = ThreadEvent | Checked | PipelineRun | Ping | Ignored

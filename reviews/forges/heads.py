@@ -5,7 +5,6 @@ from datetime import datetime
 
 from reviews.forges.events import NO_COMMIT
 
-SHORTEST_ABBREVIATION = 7
 MAX_PUSHES_IN_A_SECOND = 50
 
 
@@ -31,9 +30,3 @@ def after_push(head: Head, *, before: str, commit: str, at: datetime) -> Head:
     while latest in successor:
         latest = successor.pop(latest)
     return Head(latest, at, moves)
-
-
-def same_commit(revision: str, commit: str) -> bool:
-    """People abbreviate commit ids when they set a revision by hand."""
-    revision, commit = revision.lower(), commit.lower()
-    return revision == commit or (len(revision) >= SHORTEST_ABBREVIATION and commit.startswith(revision))

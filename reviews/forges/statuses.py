@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from reviews.forges.heads import same_commit
-from reviews.forges.threads import revision_covers
+from reviews.forges import accounts
+from reviews.forges.coverage import has_green_checks, was_approved
 from reviews.models import Issue, ReviewStatus, Status
 from reviews.models.forges import ForgeThread
+from reviews.stages.kinds import kind_of
 
 State = Literal["pending", "success", "failure"]
 
@@ -40,19 +41,26 @@ def _standing(issue: Issue, thread: ForgeThread, commit: str) -> tuple[State, st
     if issue.status == Status.DONE:
         if not issue.frozen_stage_ids:
             return "failure", "was closed without a review"
-        if _was_reviewed(issue, thread, commit):
-            return "success", "passed its review"
-        return "pending", "was reviewed without this commit; reopen it"
-    if issue.status == Status.IN_REVIEW and issue.stage_id:
-        position, count = issue.frozen_stage_ids.index(issue.stage_id) + 1, len(issue.frozen_stage_ids)
+        if issue.review_status == ReviewStatus.CHANGES_REQUESTED:
+            return "failure", "needs changes; reopen it"
+        if issue.review_status != ReviewStatus.COMPLETED:
+            return "pending", "has lost an approval; reopen it"
+        return _after_review(issue, thread, commit, "; reopen it")
+    if issue.status == Status.IN_REVIEW and issue.stage:
+        if kind_of(issue.stage).is_final:
+            return _after_review(issue, thread, commit, "")
+        position, count = issue.frozen_stage_ids.index(issue.stage.id) + 1, len(issue.frozen_stage_ids)
         return "pending", f"is in review, at stage {position} of {count}"
     if issue.review_status == ReviewStatus.CHANGES_REQUESTED and issue.revision == issue.reviewed_revision:
         return "failure", "needs changes"
     return "pending", "has not been submitted for review"
 
 
-def _was_reviewed(issue: Issue, thread: ForgeThread, commit: str) -> bool:
-    if issue.revision and same_commit(issue.revision, commit):
-        return True
-    unchanged_since = max(filter(None, (thread.linked_at, thread.moved_at)))
-    return revision_covers(issue, thread, commit) and issue.decisions.filter(created_at__gt=unchanged_since).exists()
+def _after_review(issue: Issue, thread: ForgeThread, commit: str, advice: str) -> tuple[State, str]:
+    if not was_approved(issue, thread, commit):
+        return "pending", f"was reviewed without this commit{advice}"
+    if not has_green_checks(issue, commit):
+        return "pending", "has a check that is not green"
+    if accounts.is_awaited(thread):
+        return "pending", "waits for the list of files that it changes"
+    return "success", "passed its review"

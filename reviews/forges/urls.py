@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from reviews import limits
@@ -26,6 +27,22 @@ class ThreadUrl:
     url: str  # its front page, always http or https
     number: int
     is_pull_request: bool
+
+
+class KeyParts(NamedTuple):
+    origin: str
+    name: str  # the origin and the repository's path
+    number: str  # with its sigil
+
+
+def split_key(key: str) -> KeyParts:
+    name = key.rstrip("0123456789")[:-1]
+    return KeyParts(key.partition("/")[0], name, key.removeprefix(name))
+
+
+def readdressed(url: str, sibling: ThreadUrl) -> str:
+    """A thread's front page, moved to the repository that `sibling` is in."""
+    return "/".join([sibling.url.rsplit("/", 2)[0], *url.rsplit("/", 2)[1:]])
 
 
 def parse_thread_url(pasted: str) -> ThreadUrl:

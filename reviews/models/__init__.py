@@ -1,14 +1,15 @@
 """Fields and constraints. The rules live outside this package."""
 
-from reviews.models import cascades, forges, subscriptions
+from reviews.models import cascades, changes, forges, landing, subscriptions
 from reviews.models.comments import Comment, Mention, Wake, WakeReason
 from reviews.models.documents import Document, DocumentRevision
 from reviews.models.events import Event, StoredReply
-from reviews.models.issues import CLOSED, OPEN, Blocker, Issue, Priority, ReviewStatus, Status
+from reviews.models.issues import CLOSED, OPEN, Blocker, Issue, Priority, ReviewStatus, Status, Upset
 from reviews.models.locks import CheckoutLock, Claim
 from reviews.models.people import Agent, ApiKey, Company, IssueCounter, Membership, Person, Role
-from reviews.models.runs import ProcessState, Recovery, Run, RunStatus, live_run
-from reviews.models.stages import Decision, Grounds, Opening, Outcome, Participant, Stage, StageType
+from reviews.models.runs import LogChunk, ProcessState, Recovery, Run, RunStatus, live_run
+from reviews.models.stages import Decision, Grounds, Opening, Outcome, Participant, Stage, StageType, Withdrawal
+from reviews.models.waits import Question, WaitReason
 
 __all__ = [
     "CLOSED",
@@ -27,6 +28,7 @@ __all__ = [
     "Grounds",
     "Issue",
     "IssueCounter",
+    "LogChunk",
     "Membership",
     "Mention",
     "Opening",
@@ -35,6 +37,7 @@ __all__ = [
     "Person",
     "Priority",
     "ProcessState",
+    "Question",
     "Recovery",
     "ReviewStatus",
     "Role",
@@ -44,10 +47,15 @@ __all__ = [
     "StageType",
     "Status",
     "StoredReply",
+    "Upset",
+    "WaitReason",
     "Wake",
     "WakeReason",
+    "Withdrawal",
     "cascades",
+    "changes",
     "forges",
+    "landing",
     "live_run",
     "subscriptions",
 ]

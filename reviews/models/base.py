@@ -1,31 +1,15 @@
 """Field shapes that many models share."""
 
 import uuid
-from collections.abc import Collection
-from typing import Any, Self
+from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
-from django.db.models.base import ModelState
 from django.db.models.functions import Now
 
 
-class QuickToLoad(models.Model):
-    """Loads without `__init__`, whose signals and setters take longer than reading the row did."""
-
-    class Meta:
-        abstract = True
-
-    @classmethod
-    def from_db(cls, db: str | None, field_names: Collection[str], values: Collection[Any]) -> Self:
-        row, state = cls.__new__(cls), ModelState()
-        state.db, state.adding = db, False
-        vars(row).update(zip(field_names, values, strict=True), _state=state)
-        return row
-
-
-class Record(QuickToLoad):
+class Record(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     created_at = models.DateTimeField(db_default=Now(), editable=False)
 
@@ -39,6 +23,10 @@ REFERENCE: dict[str, Any] = {"on_delete": models.PROTECT, "related_name": "+", "
 
 def uuid_list() -> "ArrayField[list[uuid.UUID], list[uuid.UUID]]":
     return ArrayField(models.UUIDField(), default=list, blank=True)
+
+
+def text_list() -> "ArrayField[list[str], list[str]]":
+    return ArrayField(models.TextField(), default=list, blank=True)
 
 
 def nobody(role: str) -> Q:

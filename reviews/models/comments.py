@@ -57,6 +57,7 @@ class WakeReason(models.TextChoices):
     CHANGES_REQUESTED = "execution_changes_requested"
     BLOCKERS_RESOLVED = "issue_blockers_resolved"
     CHILDREN_COMPLETED = "issue_children_completed"
+    QUESTION_ANSWERED = "question_answered"
     RECOVERY_OPENED = "recovery_opened"
     ON_DEMAND = "on_demand"
 

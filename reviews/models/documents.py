@@ -14,6 +14,8 @@ class Document(Record):
     key = models.CharField(max_length=64)
     # Foreign keys are checked at commit, so a document and its first revision can name each other.
     latest = models.ForeignKey("DocumentRevision", **REFERENCE)
+    # Added to submitted work by someone who is not its author, and so no part of what is approved.
+    is_note = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["issue", "key"], name="document_key_once")]

@@ -1,17 +1,20 @@
 """Sources of webhooks, what they delivered, and the pull requests that they speak of."""
 
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
 from reviews import limits
-from reviews.encryption import EncryptedTextField
-from reviews.models.base import REFERENCE, Record, exactly_one
+from reviews.db.encryption import EncryptedTextField
+from reviews.models.base import REFERENCE, Record, exactly_one, text_list
 from reviews.models.issues import Issue
 from reviews.models.people import Agent, Company, Person
+from reviews.models.stages import Decision
 from reviews.principals import PrincipalPair
 
 EXTERNAL_ID_LENGTH = 200
+STATUS_CONTEXT = "baton/review"
 
 
 class WebhookSource(Record):
@@ -31,6 +34,12 @@ class WebhookSource(Record):
     # With these, Baton answers on pull requests. The token goes to this address and to none that a payload names.
     forge_url = models.TextField(blank=True)
     forge_token = EncryptedTextField(blank=True)
+    # A GitHub App's id and private key, in place of the token.
+    app_id = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
+    app_key = EncryptedTextField(blank=True)
+    # What calls with this token have shown: when the forge takes the next one, and where the token may read.
+    paused_until = models.DateTimeField(null=True, blank=True)
+    readable_repositories = ArrayField(models.TextField(), default=list, blank=True)
 
     def __str__(self) -> str:
         return self.name
@@ -41,7 +50,7 @@ class WebhookSource(Record):
 
     @property
     def can_answer(self) -> bool:
-        return self.enabled and bool(self.forge_token)
+        return self.enabled and bool(self.forge_token or self.app_key)
 
 
 class ForgeIdentity(Record):
@@ -69,17 +78,44 @@ class ForgeIdentity(Record):
 class ForgeThread(Record):
     """A pull request, merge request or forge issue. It has one row in a company, so it links to at most one issue."""
 
+    class State(models.TextChoices):
+        OPEN = "open"
+        CLOSED = "closed"
+        MERGED = "merged"
+
     company = models.ForeignKey(Company, **REFERENCE)
     key = models.TextField()
     url = models.TextField()
+    former_keys = ArrayField(models.TextField(), default=list, blank=True)  # under its repository's earlier names
+    renamed_at = models.DateTimeField(null=True, blank=True)
     issue = models.ForeignKey(Issue, models.PROTECT, null=True, blank=True, related_name="links")
     linked_at = models.DateTimeField(null=True, blank=True)
     links_itself = models.BooleanField(default=True)  # until somebody unlinks it
+    # It was linked by hand, opened by a mapped sender, or comes from a branch of the repository itself.
+    trusted = models.BooleanField(default=False)
 
     # From the latest delivery about it.
     source = models.ForeignKey(WebhookSource, models.SET_NULL, null=True, blank=True, related_name="threads")
-    repository = models.TextField(blank=True)
+    repository = models.TextField(blank=True)  # as the forge's API names it
+    repository_id = models.TextField(blank=True)  # the forge's own, which outlives a rename
+    branch = models.TextField(blank=True)
+    source_repository = models.TextField(blank=True)  # GitLab's id for the project that has the branch
     seen_at = models.DateTimeField(db_default=Now())
+
+    # As of `described_at` by the forge's clock. The other two times are by Baton's.
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    target = models.TextField(blank=True)
+    described_at = models.DateTimeField(null=True, blank=True)
+    retargeted_at = models.DateTimeField(null=True, blank=True)
+    reconciled_at = models.DateTimeField(null=True, blank=True)
+    # The state that its issue has been told of, and the commit at which it was merged.
+    applied_state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    merged_head = models.CharField(max_length=64, blank=True)
+    unmergeable_since = models.DateTimeField(null=True, blank=True)
+    # The forge's ids of whoever opened it or pushed to it, mapped or not.
+    pusher_ids = text_list()
+    base = models.CharField(max_length=64, blank=True)  # the commit that its diff starts from, when it was last read
+    change_error = models.TextField(blank=True)  # why its change could not be read
 
     # The three parts of `reviews.forges.heads.Head`, and when by Baton's clock a push last moved it.
     head = models.CharField(max_length=64, blank=True)
@@ -87,8 +123,10 @@ class ForgeThread(Record):
     moves = models.JSONField(default=list, blank=True)
     moved_at = models.DateTimeField(null=True, blank=True)
     pusher = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
-    # The last head that its issue was told of. It lags while the issue is closed or on hold.
-    told_head = models.CharField(max_length=64, blank=True)
+    pusher_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    push_was_lost = models.BooleanField(default=False)  # the head was read from the forge, so its pusher is unknown
+    pipelines = models.JSONField(default=list, blank=True)  # of the head, each a `reviews.forges.events.Pipeline`
+    told_head = models.CharField(max_length=64, blank=True)  # the released name of `applied_head`
 
     # The commit status that the forge last accepted, and why it refused a later one.
     shown_status = models.JSONField(null=True, blank=True)
@@ -97,9 +135,49 @@ class ForgeThread(Record):
     class Meta:
         verbose_name = "pull request"
         constraints = [models.UniqueConstraint(fields=["company", "key"], name="thread_once")]
+        indexes = [
+            models.Index(fields=["company", "head"], name="thread_by_head"),
+            models.Index(fields=["company", "repository_id"], name="thread_by_repository"),
+            models.Index(fields=["source"], condition=Q(state="open", issue__isnull=False), name="thread_open"),
+        ]
 
     def __str__(self) -> str:
         return self.url
+
+    @property
+    def applied_head(self) -> str:
+        """The last head that was applied to its issue. It lags while the issue is closed or on hold."""
+        return self.told_head
+
+    @applied_head.setter
+    def applied_head(self, commit: str) -> None:
+        self.told_head = commit
+
+
+class MergeGroup(Record):
+    """A commit of GitHub's merge queue: one pull request, merged into `base`."""
+
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        MERGED = "merged"
+        DROPPED = "dropped"
+
+    thread = models.ForeignKey(ForgeThread, models.CASCADE, related_name="merge_groups", db_index=False)
+    commit = models.CharField(max_length=64)
+    base = models.CharField(max_length=64, blank=True)  # the target branch's tip, or the commit ahead in the queue
+    head = models.CharField(max_length=64, blank=True)  # the pull request's, when it was queued
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
+    shown_status = models.JSONField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["thread", "commit"], name="merge_group_once")]
+        indexes = [
+            models.Index(fields=["commit"], name="merge_group_by_commit"),
+            models.Index(fields=["thread"], condition=Q(state="queued"), name="merge_group_queued"),
+        ]
+
+    def __str__(self) -> str:
+        return self.commit
 
 
 class RemarkReceipt(models.Model):
@@ -111,8 +189,31 @@ class RemarkReceipt(models.Model):
     decided = models.BooleanField(default=False)
     answered = models.BooleanField(default=False)
 
+    # For a verdict that counted, or an approval that repeated one: who gave it, how and when, and looking at what.
+    decision = models.ForeignKey(Decision, models.PROTECT, null=True, blank=True, related_name="receipts")
+    sender = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
+    by_button = models.BooleanField(default=False)
+    thread = models.ForeignKey(ForgeThread, models.SET_NULL, null=True, blank=True, related_name="receipts")
+    commit = models.CharField(max_length=64, blank=True)
+    written_at = models.DateTimeField(null=True, blank=True)
+
     def __str__(self) -> str:
         return str(self.id)
+
+
+class Retraction(Record):
+    """A reviewer has taken back, from outside Baton, whatever they had approved of an issue by some time."""
+
+    issue = models.ForeignKey(Issue, **REFERENCE)
+    reviewer = models.TextField()  # the id of an agent or a person, or `sender:` and the forge's id
+    up_to = models.DateTimeField()
+    withdrew_at = models.DateTimeField(null=True, blank=True)  # when that last emptied a seat
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issue", "reviewer"], name="retraction_once")]
+
+    def __str__(self) -> str:
+        return self.reviewer
 
 
 class IncomingDelivery(Record):
@@ -121,9 +222,12 @@ class IncomingDelivery(Record):
     class Result(models.TextChoices):
         WAITING = "waiting"
         DECIDED = "decided"
+        WITHDRAWN = "withdrawn"
         COMMENTED = "commented"
         REVISED = "revised"
+        RETARGETED = "retargeted"
         LINKED = "linked"
+        NOTED = "noted"
         PING = "ping"
         IGNORED = "ignored"
         DUPLICATE = "duplicate"
@@ -149,6 +253,9 @@ class IncomingDelivery(Record):
     issue = models.ForeignKey(Issue, null=True, blank=True, **REFERENCE)
     processed_at = models.DateTimeField(null=True, blank=True)  # null while it waits, as it does again for a replay
     reply_error = models.TextField(blank=True)
+    # While it waits for this pull request to be read from the forge, later deliveries go ahead of it.
+    held_for = models.ForeignKey(ForgeThread, models.SET_NULL, null=True, blank=True, related_name="held_deliveries")
+    held_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name_plural = "incoming deliveries"

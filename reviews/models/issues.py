@@ -6,12 +6,13 @@ from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVector
 from django.db import models
 from django.db.models import Case, F, Q, When
-from django.db.models.functions import Left, Now
+from django.db.models.functions import Left, Lower, Now
 
 from reviews import limits
-from reviews.models.base import REFERENCE, Record, at_most_one, exactly_one, nobody, uuid_list
+from reviews.models.base import REFERENCE, Record, at_most_one, exactly_one, nobody, text_list, uuid_list
 from reviews.models.people import Agent, Company, Person
-from reviews.principals import PrincipalPair
+from reviews.models.waits import Awaited, WaitReason
+from reviews.principals import Principal, PrincipalPair
 
 
 class Status(models.TextChoices):
@@ -42,8 +43,31 @@ class ReviewStatus(models.TextChoices):
     COMPLETED = "completed"
 
 
+class Upset(models.TextChoices):
+    """What can happen to work that is under review, or has been approved."""
+
+    REVISED = "revised", "the revision changed"
+    RETARGETED = "retargeted", "the target branch changed"
+    RELINKED = "relinked", "another pull request was linked"
+    DOCUMENT_CHANGED = "document_changed", "a submitted document changed"
+    WITHDRAWN = "withdrawn", "an approval was withdrawn"
+    OBJECTED = "objected", "a person who had approved asked for changes"
+    CHANGE_DIFFERS = "change_differs", "the change is not what was first reported"
+    RULE_MATCHED = "rule_matched", "a rule asks for a further stage"
+    CHANGE_UNREAD = "change_unread", "a rule needs its paths, and the forge does not give them"
+    CHECK_FAILED = "check_failed", "a check turned red"
+    NOT_OPENED = "not_opened", "its pull request could not be opened"
+    CLOSED_UNMERGED = "closed_unmerged", "its pull request was closed without a merge"
+    MERGED_EARLY = "merged_early", "its pull request was merged before its stages had passed"
+    MERGED_OTHER = "merged_other", "its pull request was merged at a commit that was not approved"
+
+
+MERGED_AMISS = (Upset.MERGED_EARLY, Upset.MERGED_OTHER)
+
+
 # Queries must use these very expressions for the indexes on them to apply.
 URGENCY = Case(*(When(priority=priority, then=rank) for rank, priority in enumerate(Priority.values)))
+UNASSESSED = Q(waiting_reason="") & ~Q(status__in=["done", "cancelled"])
 ISSUE_WORDS = SearchVector("title", Left("description", limits.SEARCHED_TEXT_LENGTH), config="english")
 
 
@@ -68,6 +92,8 @@ class Issue(Record):
     revision = models.CharField(max_length=limits.REVISION_LENGTH, blank=True)
     workspace = models.CharField(max_length=limits.WORKSPACE_LENGTH, blank=True)
     workspace_from_run = models.BooleanField(default=False)
+    labels = text_list()
+    label_keys = text_list()  # as they are compared
     hold = models.ForeignKey("TreeHold", models.PROTECT, null=True, blank=True, related_name="held", db_index=False)
 
     assignee_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
@@ -79,6 +105,9 @@ class Issue(Record):
     author_ids = uuid_list()
     # The participants whom a stage cannot spare, kept here so that claim-next can pass the issue over in SQL.
     needed_reviewer_ids = uuid_list()
+    # The people who set the revision, and the members who changed who hears an escalation, or how soon one comes.
+    reviser_ids = uuid_list()
+    arranger_ids = uuid_list()
 
     updated_at = models.DateTimeField(db_default=Now())
     started_at = models.DateTimeField(null=True, blank=True)
@@ -99,8 +128,13 @@ class Issue(Record):
     frozen_stage_ids = uuid_list()
     passed_stage_ids = uuid_list()
     escalated_stage_ids = uuid_list()
+    # The approvals that count now, oldest first. Any other has been withdrawn, or has lapsed.
+    standing_vote_ids = uuid_list()
     last_decision_id = models.UUIDField(null=True, blank=True)
     last_decision_outcome = models.CharField(max_length=20, blank=True)
+    # These two save most writes a query.
+    has_findings = models.BooleanField(default=False)
+    has_recoveries = models.BooleanField(default=False)
     # Requests for changes by agents in a row, and the furthest stage that made one of them.
     rounds = models.PositiveSmallIntegerField(default=0)
     objecting_stage_index = models.PositiveSmallIntegerField(default=0)
@@ -116,11 +150,30 @@ class Issue(Record):
     escalated = models.BooleanField(default=False)
     deadline_at = models.DateTimeField(null=True, blank=True)
 
-    # Counted claims since the issue last moved; see reviews/attempts.py.
+    # Counted claims since the issue last moved; see reviews/locks/attempts.py.
     attempts = models.PositiveSmallIntegerField(default=0)
     attempts_exhausted = models.BooleanField(default=False)
     backoff_seconds = models.PositiveIntegerField(default=0)
     retry_at = models.DateTimeField(null=True, blank=True)
+    # Counted claims since a submission, a decision or a person's help, whatever else they did.
+    turns = models.PositiveSmallIntegerField(default=0)
+    outage_since = models.DateTimeField(null=True, blank=True)
+    outage_lasted = models.BooleanField(default=False)
+    # Whose attempts ran out, while the issue is with a person for that reason.
+    failed_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
+
+    # See reviews/waits/. An open issue with no reason has yet to be looked at.
+    waiting_reason = models.CharField(max_length=30, choices=WaitReason, blank=True)
+    waiting_since = models.DateTimeField(null=True, blank=True)
+    waiting_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    waiting_detail = models.TextField(blank=True)
+    awaits = models.CharField(max_length=10, choices=Awaited, blank=True)
+    open_question_ids = uuid_list()
+
+    # Something happened that this person should look at; see reviews/stages/flags.py.
+    flagged_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
+    flag_reason = models.CharField(max_length=30, choices=Upset, blank=True)
+    flagged_at = models.DateTimeField(null=True, blank=True)
 
     assignee = PrincipalPair()
     creator = PrincipalPair()
@@ -145,12 +198,21 @@ class Issue(Record):
             models.Index(fields=["company", "opened_at"], condition=Q(escalated=True), name="issue_escalated"),
             _index_where_set("pinned_user", "opened_at"),
             _index_where_set("assignee_user", "status"),
+            _index_where_set("flagged_user", "flagged_at"),
+            _index_where_set("waiting_user", "waiting_reason", "waiting_since"),
+            models.Index(
+                fields=["waiting_reason", "company"], condition=Q(waiting_user__isnull=False), name="issue_by_wait"
+            ),
+            models.Index(fields=["company"], condition=UNASSESSED, name="issue_unassessed"),
             _index_where_set("parent"),
             _index_where_set("hold"),
             models.Index(fields=["company", "workspace"], condition=~Q(workspace=""), name="issue_by_workspace"),
             _index_where_set("deadline_at"),
             _index_where_set("retry_at"),
+            _index_where_set("outage_since"),
             GinIndex(fields=["co_reviewer_ids"], condition=~Q(co_reviewer_ids=[]), name="issue_by_co_reviewer"),
+            models.Index("company", Lower("revision"), condition=~Q(revision=""), name="issue_by_revision"),
+            GinIndex(fields=["label_keys"], condition=~Q(label_keys=[]), name="issue_by_label"),
             GinIndex(ISSUE_WORDS, name="issue_words"),
         ]
         constraints = [
@@ -159,10 +221,10 @@ class Issue(Record):
             models.CheckConstraint(condition=at_most_one("assignee"), name="issue_has_one_assignee"),
             models.CheckConstraint(condition=~Q(parent=F("id")), name="issue_is_not_its_own_parent"),
             models.CheckConstraint(
-                name="issue_in_review_has_a_pinned_stage",
+                name="issue_in_review_has_a_pin_or_a_deadline",
                 condition=(
                     Q(status="in_review", review_status="pending", stage__isnull=False, opening__isnull=False)
-                    & exactly_one("pinned")
+                    & (exactly_one("pinned") | (nobody("pinned") & Q(deadline_at__isnull=False)))
                 )
                 | (~Q(status="in_review") & ~Q(review_status="pending") & Q(opening__isnull=True) & nobody("pinned")),
             ),
@@ -174,6 +236,11 @@ class Issue(Record):
 
     def __str__(self) -> str:
         return f"{self.identifier} {self.title}"
+
+    @property
+    def taker(self) -> Principal | None:
+        """Whose turn it is: the reviewer's, or outside review the assignee's."""
+        return self.pinned if self.status == Status.IN_REVIEW else self.assignee
 
 
 class Blocker(models.Model):

@@ -1,4 +1,4 @@
-"""The durable journal of an operation that has steps outside the database. See reviews/compensation.py."""
+"""The durable journal of an operation that has steps outside the database. See reviews/workspaces/journaling.py."""
 
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models

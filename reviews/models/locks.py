@@ -1,15 +1,15 @@
-"""An issue's lock, and who has claimed it. Only reviews/ownership.py writes these."""
+"""An issue's lock, and who has claimed it. Only reviews/locks/ownership.py writes these."""
 
 from django.db import models
 from django.db.models import Q
 
-from reviews.models.base import REFERENCE, QuickToLoad
+from reviews.models.base import REFERENCE
 from reviews.models.issues import Issue
 from reviews.models.runs import Run
 from reviews.models.stages import Opening
 
 
-class CheckoutLock(QuickToLoad):
+class CheckoutLock(models.Model):
     issue = models.OneToOneField(Issue, models.PROTECT, primary_key=True, related_name="lock")
     run = models.ForeignKey(Run, models.PROTECT, null=True, blank=True, related_name="locks", db_index=False)
     # The review that the lock was granted for; null for work.

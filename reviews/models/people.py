@@ -7,7 +7,7 @@ from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
 
 from reviews import limits
-from reviews.encryption import EncryptedTextField
+from reviews.db.encryption import EncryptedTextField
 from reviews.models.base import REFERENCE, Record, exactly_one
 from reviews.principals import Principal, PrincipalPair
 
@@ -29,6 +29,7 @@ class Company(Record):
     name = models.CharField(max_length=limits.NAME_LENGTH)
     issue_prefix = models.CharField(max_length=10, unique=True)
     default_policy = models.JSONField(null=True, blank=True, encoder=DjangoJSONEncoder)
+    review_rules = models.JSONField(default=list, blank=True, encoder=DjangoJSONEncoder)
     workspace_hook_url = models.TextField(blank=True)
     workspace_hook_secret = EncryptedTextField(blank=True)
 

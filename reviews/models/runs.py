@@ -1,4 +1,4 @@
-"""Runs, and the recoveries that lost runs leave behind."""
+"""Runs, their logs, and the recoveries that lost runs leave behind."""
 
 from datetime import datetime
 
@@ -7,7 +7,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 
 from reviews import limits
-from reviews.models.base import REFERENCE, Record, exactly_one
+from reviews.models.base import REFERENCE, Record, exactly_one, uuid_list
 from reviews.models.people import Agent, ApiKey, Company, Person
 from reviews.principals import PrincipalPair
 
@@ -60,6 +60,11 @@ class Run(Record):
     lease_expires_at = models.DateTimeField()
     finished_at = models.DateTimeField(null=True, blank=True)
     result = models.JSONField(null=True, blank=True)
+    # It could not work, for a reason that is no issue's fault, such as a rate limit.
+    outage = models.BooleanField(default=False)
+    spent_attempt = models.BooleanField(default=False)
+    # The issues that it has lost other than by its own act.
+    lost_issue_ids = uuid_list()
 
     process_state = models.CharField(max_length=20, choices=ProcessState, blank=True)
     process_host = models.CharField(max_length=255, blank=True)
@@ -99,6 +104,22 @@ class Run(Record):
     def status_at(self, now: datetime) -> str:
         """A lapse takes effect at once, whether or not it has been written down."""
         return RunStatus.TIMED_OUT if self.status == RunStatus.RUNNING and not self.is_live(now) else self.status
+
+
+class LogChunk(models.Model):
+    """Part of a run's output. Positions count the characters of all of it, kept or not."""
+
+    run = models.ForeignKey(Run, models.CASCADE, related_name="log_chunks", db_index=False)
+    start = models.PositiveBigIntegerField()
+    end = models.PositiveBigIntegerField()
+    text = models.TextField()
+    created_at = models.DateTimeField(db_default=Now(), db_index=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["run", "start"], name="log_chunk_once")]
+
+    def __str__(self) -> str:
+        return f"Log from {self.start} to {self.end}"
 
 
 class Recovery(Record):

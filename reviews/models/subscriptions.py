@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from reviews.encryption import EncryptedTextField
+from reviews.db.encryption import EncryptedTextField
 from reviews.models.base import REFERENCE, Record
 from reviews.models.events import Event
 from reviews.models.people import Company
@@ -19,6 +19,7 @@ class Subscription(Record):
     secret = EncryptedTextField()
     events = ArrayField(models.CharField(max_length=60), default=list, blank=True)  # patterns; none means all
     enabled = models.BooleanField(default=True)
+    paused_until = models.DateTimeField(null=True, blank=True)  # at the receiver's request
 
     def __str__(self) -> str:
         return urlsplit(self.url).netloc

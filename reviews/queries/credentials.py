@@ -7,9 +7,9 @@ from django.db.models import QuerySet
 
 from reviews import tokens
 from reviews.actors import Actor
+from reviews.db.sql import Slot, compiled
 from reviews.models import ApiKey, Role, Run
 from reviews.principals import Principal
-from reviews.sql import Slot, compiled
 
 
 @dataclass(frozen=True)

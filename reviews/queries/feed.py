@@ -11,8 +11,8 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from reviews import db
+from reviews.db.sql import Slot, compiled
 from reviews.models import Event
-from reviews.sql import Slot, compiled
 
 BATCH = 5_000
 

@@ -27,9 +27,9 @@ class TimeInStage:
 def time_in_review(company_ids: list[UUID]) -> list[TimeInStage]:
     """How long the latest openings stayed pending, by the stage's place in its policy and its type."""
     closed = Opening.objects.filter(closed_at__gt=Now() - WINDOW, issue__company__in=company_ids).order_by("-closed_at")
-    spells = closed.annotate(length=F("closed_at") - F("opened_at"))
+    periods = closed.annotate(length=F("closed_at") - F("opened_at"))
     lengths = defaultdict(list)
-    for position, kind, length in spells.values_list("stage__position", "stage__type", "length")[:SAMPLE]:
+    for position, kind, length in periods.values_list("stage__position", "stage__type", "length")[:SAMPLE]:
         lengths[(limits.STAGES, "") if position is None else (position, kind)].append(length.total_seconds())
     return [
         TimeInStage(

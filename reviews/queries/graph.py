@@ -6,9 +6,10 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet, Value
 
-from reviews import limits, sql
+from reviews import limits
+from reviews.db import sql
+from reviews.db.sql import Slot, among, compiled
 from reviews.models import Blocker, Issue, Status
-from reviews.sql import Slot, among, compiled
 
 _SUMMARY = ("id", "identifier", "title", "status", "priority", "assignee_agent_id", "assignee_user_id")
 _ANCESTORS = f"""
@@ -35,6 +36,23 @@ _WAITS_FOR = """
         SELECT blocked_by_id FROM reviews_blocker JOIN awaited ON issue_id = awaited.id
     )
     SELECT EXISTS (SELECT FROM awaited WHERE id = %s)
+"""
+# An issue, and all that wait for it or may come to, as dependants or as parents, at any remove.
+_HELD_UP = """
+    WITH RECURSIVE held_up AS (
+        SELECT %s::uuid AS id, false AS is_parent
+        UNION
+        SELECT further.* FROM held_up, LATERAL (
+            SELECT issue_id, false FROM reviews_blocker WHERE blocked_by_id = held_up.id
+            UNION ALL
+            SELECT parent_id, true FROM reviews_issue WHERE id = held_up.id AND parent_id IS NOT NULL
+        ) AS further
+    )
+"""
+_AWAITABLE_CHILDREN = f"""{_HELD_UP}
+    SELECT identifier, status FROM reviews_issue
+    WHERE parent_id = %s AND status NOT IN ('done', 'cancelled') AND id NOT IN (SELECT id FROM held_up)
+    ORDER BY status = 'backlog', number LIMIT 20
 """
 
 
@@ -86,3 +104,32 @@ def unresolved_blocker_ids(issue_ids: list[UUID]) -> dict[UUID, list[UUID]]:
 
 def is_blocked() -> Exists:
     return Exists(unresolved_blockers().filter(issue=OuterRef("pk")))
+
+
+@compiled
+def _blocker_statuses(issue_id: Slot) -> QuerySet[Blocker, Any]:
+    blockers = unresolved_blockers().filter(issue_id=issue_id).order_by("blocked_by__number")
+    return blockers.values_list("blocked_by__identifier", "blocked_by__status")
+
+
+def blocker_statuses(issue_id: UUID) -> dict[str, str]:
+    """Of the unresolved ones, by identifier."""
+    return dict(_blocker_statuses.rows(issue_id))
+
+
+def awaitable_children(issue_id: UUID) -> dict[str, str]:
+    """The statuses of the first few open children, the backlog last. One that waits for its parent is left out."""
+    return dict(sql.rows(_AWAITABLE_CHILDREN, [issue_id, issue_id]))
+
+
+def parents_held_up_by(issue_id: UUID) -> list[UUID]:
+    return [id for (id,) in sql.rows(f"{_HELD_UP} SELECT id FROM held_up WHERE is_parent", [issue_id])]
+
+
+@compiled
+def _dependants(issue_id: Slot) -> QuerySet[Blocker, Any]:
+    return Blocker.objects.filter(blocked_by_id=issue_id).values_list("issue_id")
+
+
+def dependant_ids(issue_id: UUID) -> list[UUID]:
+    return _dependants.column(issue_id)

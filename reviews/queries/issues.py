@@ -7,15 +7,17 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.search import SearchQuery
-from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
+from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from reviews.actors import Actor
-from reviews.models import CheckoutLock, Comment, Company, Document, Issue, Run, live_run
+from reviews.db.sql import Slot, among, compiled
+from reviews.models import Blocker, CheckoutLock, Comment, Company, Document, Issue, Run, live_run
 from reviews.models.comments import COMMENT_WORDS
 from reviews.models.issues import ISSUE_WORDS
+from reviews.policy import labels
 from reviews.queries.lookups import by_id, own, parse_id
 from reviews.queries.stages import Stages, stages_of
-from reviews.sql import Slot, among, compiled
+from reviews.refusals import Refusal
 
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]{0,9}-[0-9]{1,10}")
 SORT_COLUMNS = {"number": "number", "created": "number", "updated": "updated_at", "id": "id"}
@@ -48,6 +50,13 @@ def _resolve(reference: str) -> UUID:
 def named(reference: str) -> Q:
     """A filter for the issue with this id or identifier."""
     return Q(id=_resolve(reference))
+
+
+def named_in(company_id: UUID, reference: str) -> Issue | None:
+    try:
+        return Issue.objects.filter(named(reference), company_id=company_id).first()
+    except Refusal:
+        return None
 
 
 def visible_issues(actor: Actor) -> QuerySet[Issue]:
@@ -88,6 +97,20 @@ def find_snapshot(actor: Actor, reference: str) -> Snapshot:
     return snapshots([own(actor, in_full([_resolve(reference)]), "issue")])[0]
 
 
+@compiled
+def _in_detail(id: Slot) -> QuerySet[Issue]:
+    links = Blocker.objects.filter(Q(issue=OuterRef("pk")) | Q(blocked_by=OuterRef("pk")))
+    documents = Document.objects.filter(issue=OuterRef("pk"))
+    return with_holders(Issue.objects.filter(id=id)).annotate(
+        has_neighbours=Exists(links), has_documents=Exists(documents)
+    )
+
+
+def find_in_detail(actor: Actor, reference: str) -> Snapshot:
+    """The issue also says whether it `has_neighbours` and `has_documents`, which saves most reads two queries."""
+    return snapshots([own(actor, _in_detail(_resolve(reference)), "issue")])[0]
+
+
 def snapshots_of(ids: list[UUID]) -> list[Snapshot]:
     """In the order given."""
     found = {snapshot.issue.id: snapshot for snapshot in snapshots(in_full(ids))}
@@ -114,6 +137,11 @@ def documents_of(issue_id: UUID | Slot) -> QuerySet[Document]:
 @compiled
 def document_summaries(issue_id: Slot) -> QuerySet[Document]:
     return documents_of(issue_id)
+
+
+def labelled(issues: QuerySet[Issue], names: Iterable[str]) -> QuerySet[Issue]:
+    """Those with any of these labels."""
+    return issues.filter(~Q(label_keys=[]), label_keys__overlap=[labels.key(name) for name in names])
 
 
 def search(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from reviews.actors import Actor
+from reviews.db.sql import Row, Slot, compiled
 from reviews.models import Agent, Company, Issue, Recovery, Run
 from reviews.refusals import Code, Refusal, not_found
-from reviews.sql import Row, Slot, compiled
 
 Owned = TypeVar("Owned", Issue, Run)
 

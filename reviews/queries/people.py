@@ -6,9 +6,9 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from reviews.db.sql import Slot, among, compiled
 from reviews.models import Agent, Issue, Membership, Role
 from reviews.principals import Principal
-from reviews.sql import Slot, among, compiled
 
 _MANAGERS = """
     WITH RECURSIVE chain AS (
@@ -53,6 +53,16 @@ def deciders_among(company_id: UUID, principals: Collection[Principal]) -> dict[
 def available(company_id: UUID, principals: Sequence[Principal]) -> list[Principal]:
     can_act = deciders_among(company_id, principals)
     return [principal for principal in principals if can_act.get(principal)]
+
+
+@compiled
+def _active_agent_besides(company_id: Slot, ids: Slot) -> QuerySet[Agent, Any]:
+    active = Agent.objects.filter(company_id=company_id, status=Agent.Status.ACTIVE)
+    return active.exclude(among("id", ids)).values_list("id")[:1]
+
+
+def has_agent_besides(company_id: UUID, ids: list[UUID]) -> bool:
+    return bool(_active_agent_besides.rows(company_id, ids))
 
 
 def person_in_charge(issue: Issue, avoiding: Collection[UUID | None] = ()) -> Principal:

@@ -9,13 +9,14 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 
 from reviews.actors import Actor
-from reviews.models import CheckoutLock, Issue, Recovery, Run, Status, live_run
+from reviews.models import CheckoutLock, Issue, Recovery, Run, Status, WaitReason, live_run
 from reviews.models.cascades import TreeHold
 from reviews.models.forges import IncomingDelivery
 from reviews.models.issues import co_reviewed_by
 from reviews.models.journals import JournalState
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
 from reviews.queries.issues import visible_issues
+from reviews.queries.work import needs
 
 Row = TypeVar("Row", bound=Model)
 
@@ -76,13 +77,34 @@ def _waiting_ids(actor: Actor) -> list[UUID]:
     return [id for _, id in sorted(both)[:CAP]]
 
 
+def _needing_ids(actor: Actor) -> list[UUID]:
+    own = visible_issues(actor).filter(needs(actor.user_id)).exclude(waiting_reason=WaitReason.ESCALATED)
+    return list(own.order_by("waiting_since").values_list("id", flat=True)[:CAP])
+
+
+def needing_person(actor: Actor) -> Panel[Issue]:
+    """Questions and stuck issues, oldest first. An escalated stage is among the person's reviews instead."""
+    details = Issue.objects.only("identifier", "title", "waiting_reason", "waiting_since", "waiting_detail")
+    return panel(_needing_ids(actor), details, WAITING_SHOWN)
+
+
+def handed_to(actor: Actor) -> QuerySet[Issue]:
+    return visible_issues(actor).filter(needs(actor.user_id)).filter(waiting_reason=WaitReason.ATTEMPTS_EXHAUSTED)
+
+
 def count_waiting(actor: Actor) -> int:
-    return len(_waiting_ids(actor))
+    return min(len({*_waiting_ids(actor), *_needing_ids(actor)}), CAP)
 
 
 def waiting_for(actor: Actor) -> Panel[Issue]:
     """The stages that are pinned to this person or have a seat for them, in all of their companies, oldest first."""
     return panel(_waiting_ids(actor), _reviews(), WAITING_SHOWN)
+
+
+def flagged_for(actor: Actor) -> Panel[Issue]:
+    own = visible_issues(actor).filter(flagged_user=actor.user_id).order_by("flagged_at")
+    details = Issue.objects.only("identifier", "title", "flag_reason", "flagged_at")
+    return panel(list(own.values_list("id", flat=True)[:CAP]), details)
 
 
 def assigned_to(actor: Actor) -> Panel[Issue]:

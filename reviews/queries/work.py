@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -10,17 +11,21 @@ from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 
 from reviews import limits
 from reviews.actors import Actor
-from reviews.models import CheckoutLock, Issue, Recovery, Status, Wake, live_run
+from reviews.db.sql import Compiled, Slot, among, compiled
+from reviews.models import CheckoutLock, Issue, StageType, Status, WaitReason, Wake, live_run
 from reviews.models.base import nobody
 from reviews.models.issues import URGENCY, co_reviewed_by
+from reviews.models.waits import NEEDS_PERSON, ON_OFFER
 from reviews.principals import Principal
-from reviews.queries.graph import is_blocked, unresolved_blocker_ids
+from reviews.queries.graph import unresolved_blocker_ids
 from reviews.queries.issues import Snapshot, snapshots_of, visible_issues
-from reviews.sql import Slot, among, compiled
 
 # Enough that runs claiming at once seldom exhaust the list.
 CANDIDATES = 20
 REVIEWS = 0
+WORK = "work"
+# With the waits that may have ended unnoticed, as when a lease lapses. The claim assesses those afresh.
+MAY_BE_ON_OFFER = [*ON_OFFER, "", WaitReason.RUN.value, WaitReason.AGENT_PAUSED.value, WaitReason.NO_AGENT.value]
 
 
 @dataclass(frozen=True)
@@ -47,15 +52,21 @@ def _place(row: tuple[Any, ...]) -> tuple[Any, ...]:
     return rank, urgency, opened_at if rank == REVIEWS else number
 
 
+def needs(user_id: UUID | None) -> Q:
+    """The issues that only this person can move, besides their own reviews and work."""
+    return Q(waiting_user=user_id, waiting_reason__in=NEEDS_PERSON)
+
+
 def inbox(actor: Actor, me: Principal, limit: int = limits.DEFAULT_PAGE) -> list[InboxRow]:
-    """Reviews, then issues that name or need the agent, then work in progress, to do and blocked; each by urgency."""
+    """Reviews, then issues that name or need the caller, then work in progress, to do and blocked; each by urgency."""
     visible = visible_issues(actor)
     addressed = Wake.objects.filter(agent_id=me.id, reason__in=Wake.ADDRESSED).values("issue_id")
     assigned = visible.filter(me.is_in("assignee"))
     queues = [
         (REVIEWS, visible.filter(me.is_in("pinned"))),
         *([(REVIEWS, visible.filter(co_reviewed_by(me.id)))] if me.user_id else []),
-        (1, visible.filter(id__in=addressed)),
+        (1, visible.filter(flagged_user=me.id) if me.user_id else visible.filter(id__in=addressed)),
+        *([(1, visible.filter(needs(me.id)))] if me.user_id else []),
         *(
             (rank, assigned.filter(status=status))
             for rank, status in enumerate((Status.IN_REVIEW, Status.IN_PROGRESS, Status.TODO, Status.BLOCKED), 2)
@@ -75,37 +86,63 @@ def _wakes(agent_id: Slot, issue_ids: Slot) -> QuerySet[Wake]:
 
 
 def _on_offer() -> QuerySet[Issue]:
-    unconfirmed = Recovery.objects.filter(issue=OuterRef("pk"), status=Recovery.Status.OPEN, needs_confirmation=True)
-    return Issue.objects.filter(~Exists(unconfirmed), hold=None, retry_at=None)
+    return Issue.objects.filter(waiting_reason__in=MAY_BE_ON_OFFER, hold=None).exclude(
+        waiting_reason=WaitReason.LONG_OUTAGE
+    )
 
 
 def _pool(company_id: Slot) -> QuerySet[Issue]:
-    return _on_offer().filter(nobody("assignee"), ~is_blocked(), company_id=company_id, status=Status.TODO)
+    return _on_offer().filter(nobody("assignee"), company_id=company_id, status=Status.TODO)
+
+
+def _stuck(company_id: Slot, reason: WaitReason) -> QuerySet[Issue]:
+    return Issue.objects.filter(company_id=company_id, waiting_user__isnull=False, waiting_reason=reason)
 
 
 @compiled
 def _head_of_pool(company_id: Slot) -> QuerySet[Issue, Any]:
-    return _pool(company_id).order_by(URGENCY, "number").values_list("id")[:1]
+    head = _pool(company_id).order_by(URGENCY, "number").values_list("id")[:1]
+    return head.union(_stuck(company_id, WaitReason.UNASSIGNED).values_list("id")[:1], all=True)
 
 
 def pool_is_empty(company_id: UUID) -> bool:
     return not _head_of_pool.rows(company_id)
 
 
-@compiled
-def _candidates(company_id: Slot, agent_id: Slot, excluding: Slot) -> QuerySet[Issue, Any]:
-    in_own_hands = Exists(CheckoutLock.objects.filter(live_run("run__"), issue=OuterRef("pk"), run__agent_id=agent_id))
-    may_work_on = ~Q(needed_reviewer_ids__contains=[agent_id])
-    own = _on_offer().filter(may_work_on, ~is_blocked(), assignee_agent_id=agent_id)
-    queues = [
-        (REVIEWS, _on_offer().filter(~in_own_hands, pinned_agent_id=agent_id)),
-        (1, own.filter(~in_own_hands, status=Status.IN_PROGRESS)),
-        (2, own.filter(status=Status.TODO)),
-        (2, _pool(company_id).filter(may_work_on)),
-    ]
-    return _ranked([(rank, issues.exclude(among("id", excluding))) for rank, issues in queues], CANDIDATES)
+@cache
+def _candidates(kinds: frozenset[str]) -> Compiled[Issue]:
+    @compiled
+    def query(company_id: Slot, agent_id: Slot, excluding: Slot) -> QuerySet[Issue, Any]:
+        own_locks = CheckoutLock.objects.filter(live_run("run__"), issue=OuterRef("pk"), run__agent_id=agent_id)
+        may_work_on = ~Q(needed_reviewer_ids__contains=[agent_id])
+        own = _on_offer().filter(may_work_on, assignee_agent_id=agent_id)
+        reviews = _on_offer().filter(~Exists(own_locks), pinned_agent_id=agent_id)
+        if kinds != KINDS_OF_WORK:
+            reviews = reviews.filter(stage__type__in=[type for type in StageType.values if kind_of_work(type) in kinds])
+        work = [
+            (1, own.filter(~Exists(own_locks), status=Status.IN_PROGRESS)),
+            (2, own.filter(status=Status.TODO)),
+            (2, _pool(company_id).filter(may_work_on)),
+            (2, _stuck(company_id, WaitReason.UNASSIGNED).filter(may_work_on)),
+        ]
+        queues = [*([(REVIEWS, reviews)] if kinds - {WORK} else []), *(work if WORK in kinds else [])]
+        # Last, in case the outage is this one issue's doing.
+        its_own = Q(pinned_agent_id=agent_id) | Q(assignee_agent_id=agent_id)
+        queues.append((3, _stuck(company_id, WaitReason.LONG_OUTAGE).filter(its_own)))
+        return _ranked([(rank, issues.exclude(among("id", excluding))) for rank, issues in queues], CANDIDATES)
+
+    return query
 
 
-def candidates(company_id: UUID, agent_id: UUID, excluding: Collection[UUID]) -> list[UUID]:
+def kind_of_work(stage_type: str | None) -> str:
+    return WORK if stage_type is None else StageType.REVIEW.value if stage_type == StageType.APPROVAL else stage_type
+
+
+KINDS_OF_WORK = frozenset(map(kind_of_work, [None, *StageType.values]))
+
+
+def candidates(
+    company_id: UUID, agent_id: UUID, excluding: Collection[UUID], kinds: frozenset[str] = KINDS_OF_WORK
+) -> list[UUID]:
     """What claim-next may hand out, best first: reviews, work with no live holder, then own or unassigned `todo`."""
-    return [row[-1] for row in sorted(_candidates.rows(company_id, agent_id, list(excluding)), key=_place)]
+    return [row[-1] for row in sorted(_candidates(kinds).rows(company_id, agent_id, list(excluding)), key=_place)]

@@ -26,6 +26,13 @@ BODIES = {
     "comments": {"body": "x"},
     "decisions": {"outcome": "approved", "comment": "x"},
     "documents/<key>": {"body": "x"},
+    "changes/<path:change>": {"paths": []},
+    "findings": {"body": "x"},
+    "questions": {"body": "x"},
+    "answer": {"body": "x"},
+    "log": {"content": "x"},
+    "reply": {"body": "x"},
+    "pull-requests": {"repository": "a/b", "branch": "x"},
     "agents": {"name": "x"},
     "companies": {"name": "x"},
     "members": {"username": "x"},
@@ -47,9 +54,11 @@ def send(team):
         body = next((body for ending, body in BODIES.items() if route.endswith(f"/{ending}")), {})
         if route.endswith("/identities"):
             body = {"externalId": "8", "userId": team.admin.id}
+        if route.endswith("/delegate"):
+            body = {"userId": team.admin.id}
         if route.endswith("/wakeup"):
             body = {"payload": {"issueId": names["issue"]}}
-        path = re.sub("<(.*?)>", lambda match: str(names[match[1]]), route)
+        path = re.sub("<(?:path:)?(.*?)>", lambda match: str(names[match[1]]), route)
         return caller.send(method, path, body if method in ("POST", "PUT", "PATCH") else None)
 
     return send
@@ -65,8 +74,8 @@ def test_only_these_paths_lie_outside_the_walk():
         "^docs/?$",
         "",
     ]
-    doors = paths(pattern for pattern in get_resolver().url_patterns if isinstance(pattern, URLResolver))
-    assert sorted(doors) == ["admin/", "api/", "webhooks/"]
+    interfaces = paths(pattern for pattern in get_resolver().url_patterns if isinstance(pattern, URLResolver))
+    assert sorted(interfaces) == ["admin/", "api/", "webhooks/"]
 
 
 def test_every_route_needs_a_login(send):

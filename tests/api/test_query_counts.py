@@ -11,40 +11,40 @@ def exactly(django_assert_num_queries):
 
 
 def test_create(team, exactly):
-    with exactly(10):
+    with exactly(9):
         team.issue(stage(team.qa))
 
 
 def test_checkout(team, exactly):
     issue, run = team.issue(stage(team.qa)), team.dev.run()
-    with exactly(12):
+    with exactly(10):
         ok(run.checkout(issue))
 
 
 def test_read(team, exactly):
     issue = team.review()
-    with exactly(5):
+    with exactly(3):
         team.read(issue)
 
 
 def test_comment(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(8):
+    with exactly(7):
         ok(run.say(issue, "Working on it"))
 
 
 def test_submission(team, exactly):
     issue = team.issue(stage(team.qa))
     run = team.dev.take(issue)
-    with exactly(11):
+    with exactly(10):
         ok(run.submit(issue, comment="Ready"))
 
 
 def test_decision(team, exactly):
     issue = team.review()
     run = team.qa.take(issue)
-    with exactly(13):
+    with exactly(10):
         ok(run.approve(issue))
 
 

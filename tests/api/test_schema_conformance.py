@@ -20,6 +20,8 @@ from schemathesis.specs.openapi import checks
 from tests.api.world import one_of_everything
 from tracker.server.handlers import FullHandler
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

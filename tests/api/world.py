@@ -1,13 +1,14 @@
 """One of everything that a route's path can name."""
 
 from reviews.models.forges import IncomingDelivery
-from tests.cast import ok
+from tests.cast import ok, stage
 from tests.webhooks.wiring import Source
 
 
 def one_of_everything(team):
     """Values for path parameters, by name."""
-    admin, issue, lost = team.admin, team.review(), team.issue()
+    admin, voter, lost = team.admin, team.member(), team.issue()
+    issue = team.review(stage(team.qa, voter, approvalsNeeded=2))
     team.dev.take(lost).lapse()
     ok(admin.say(lost, "Anyone there?"))
     source = Source(team)
@@ -19,6 +20,10 @@ def one_of_everything(team):
     return {
         "company": team.company.id,
         "issue": issue,
+        "decision": ok(voter.approve(issue))["id"],
+        "change": ok(voter.send("PUT", f"/issues/{issue}/changes/v1", {"paths": []}))["revision"],
+        "finding": ok(voter.post(f"/issues/{issue}/findings", body="A finding"))["id"],
+        "question": ok(team.dev.run().ask(team.issue()))["id"],
         "agent": team.qa.id,
         "run": team.qa.take(issue).id,
         "user": team.member().id,

@@ -3,8 +3,8 @@
 from django.db import connection
 from procrastinate.contrib.django.models import ProcrastinateJob
 
-from reviews import compensation
 from reviews.jobs.journals import advance_journal
+from reviews.workspaces import journaling
 from tests.cast import ok
 from tests.webhooks.receiver import Receiver
 
@@ -34,7 +34,7 @@ def use_hook(team, url):
 
 
 def jobs():
-    return ProcrastinateJob.objects.filter(task_name=compensation.TASK).order_by("id")
+    return ProcrastinateJob.objects.filter(task_name=journaling.TASK).order_by("id")
 
 
 def work(limit=200):

@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from reviews import cleanup
 from reviews.actions.sweep import sweep
 from reviews.models import Recovery, Run
+from reviews.workspaces import cleanup
 from tests.cascades.support import start, work
 from tests.cast import ok, refused
 

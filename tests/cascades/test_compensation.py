@@ -17,7 +17,9 @@ RESTORES = ["restore c", "restore b", "restore a"]
 
 
 def all_issues():
-    return list(Issue.objects.order_by("number").values())
+    """But for how long each has waited, which a hold begins anew."""
+    sweep()
+    return [row | {"waiting_since": None} for row in Issue.objects.order_by("number").values()]
 
 
 def test_each_started_workspace_is_rolled_back_once_and_restored_newest_first(team, hook):

@@ -7,9 +7,11 @@ import signal
 import pytest
 from django.db import connection
 
-from reviews import outbound
+from reviews.core import outbound
 from tests.cascades.support import Hook, held, start, started_tree, statuses, work
 from tests.live import eventually
+
+pytestmark = pytest.mark.slow
 
 
 def killed_at(moment):

@@ -227,3 +227,20 @@ def test_restore_never_skips_a_review(team):
         ok(team.qa.take(issue).approve(issue))
         ok(lead.take(issue).approve(issue))
     assert statuses(team, [pending, sent_back]) == ["done", "done"]
+
+
+@pytest.mark.parametrize("resubmitted", [False, True])
+def test_a_restored_issue_forgets_what_a_reopened_one_does(team, resubmitted):
+    reopened, restored = team.review(), team.review()
+    for issue in (reopened, restored):
+        ok(team.qa.run().reject(issue))
+        if resubmitted:
+            ok(team.dev.run().submit(issue))
+        assert team.row(issue).rounds == 1
+        cascade(team, issue, "cancel")
+    ok(team.admin.edit(reopened, status="todo"))
+    cascade(team, restored, "restore")
+    columns = ["rounds", "last_decision_outcome", "passed_stage_ids", "escalated_stage_ids"]
+    if not resubmitted:
+        columns += ["status", "review_status", "stage_id", "frozen_stage_ids"]
+    assert Issue.objects.values(*columns).get(id=restored) == Issue.objects.values(*columns).get(id=reopened)

@@ -7,9 +7,9 @@ from functools import partial
 import pytest
 from django.db import connection
 
-from reviews import cleanup
 from reviews.jobs.journals import advance_journal
 from reviews.models import CLOSED, CheckoutLock, Issue, Run, live_run
+from reviews.workspaces import cleanup
 from tests.cascades.support import ask, jobs, start, started_tree, statuses, work
 from tests.cast import ok, on_own_connection, outcome, overlapping, race
 from tests.live import eventually

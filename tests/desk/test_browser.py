@@ -8,9 +8,11 @@ from playwright.sync_api import expect, sync_playwright
 from tests.cast import Team, ok, stage
 from tests.database import require_program
 from tests.desk.visitors import at
+from tests.live import QUIET_CHROMIUM
+
+pytestmark = pytest.mark.slow
 
 PASSWORD = "a long enough password"
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 PHONE = {"viewport": {"width": 360, "height": 740}}
 
 expect.set_options(timeout=30_000)
@@ -22,7 +24,7 @@ def browser():
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
         # Playwright runs an event loop on this thread, which Django would take for asynchronous code.
         patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET_CHROMIUM)
 
 
 @pytest.fixture
@@ -181,3 +183,32 @@ def test_stages_are_added_ordered_and_removed(team, visit):
     stages = team.read(issue)["executionPolicy"]["stages"]
     seats = [[seat["agentId"] or seat["userId"] for seat in each["participants"]] for each in stages]
     assert seats == [[team.qa.id, team.admin.id], [team.dev.id]]
+
+
+def test_reading_a_diff_on_a_phone_and_remarking_on_a_line(team, visit):
+    issue = team.review(stage(team.admin), revision="r1")
+    lines = "".join(f"+value_{n} = '{'wide ' * 40}'\n" for n in range(500))
+    diff = f"diff --git a/big.py b/big.py\n--- a/big.py\n+++ b/big.py\n@@ -0,0 +1,500 @@\n{lines}"
+    ok(team.dev.run().send("PUT", f"/issues/{issue}/changes/r1", {"paths": ["big.py"], "diff": diff}))
+    page = visit(team.admin, at("issue", issue), **PHONE)
+    page.get_by_text("big.py").click()
+    page.get_by_text("value_2 =").click()
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["viewport"]["width"]
+    page.get_by_label("Your finding").fill("Too wide")
+    press(page, "Add the finding")
+    (finding,) = team.admin.get(f"/issues/{issue}/findings")
+    assert (finding["path"], finding["line"], finding["blocking"]) == ("big.py", 3, True)
+
+
+def test_answering_with_a_suggested_option_and_watching_a_log(team, visit):
+    run = team.dev.take(issue := team.issue())
+    ok(run.ask(issue, options=["Half up " * 20, "To even"]))
+    page = visit(team.admin, **PHONE)
+    page.locator("#needing li a").click()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".question").bounding_box()["y"] < page.locator("#decision").bounding_box()["y"]
+    press(page, "To even")
+    assert team.wait(issue) == ("offered", team.dev.id)
+    page.goto(at("run", run.id))
+    ok(run.post(f"{run.url}/log", content="line\n" * 200 + "<b>last</b>"))
+    expect(page.locator("#log pre")).to_contain_text("<b>last</b>")

@@ -3,7 +3,7 @@ import pytest
 from reviews import limits
 from reviews.actions.sweep import sweep
 from reviews.models import Comment
-from reviews.queries import dossier
+from reviews.queries import history
 from tests.cast import ok, stage
 from tests.desk.visitors import Visitor, at
 from tracker.admin.markdown import MARKS_PER_PAGE, Renderer
@@ -72,8 +72,8 @@ def test_a_member_is_told_why_they_cannot_override_or_vote_twice(team):
     assert "Only an admin of the company may override" in page and not page.buttons["override_pass"]
     assert page.send(do="override_pass", text="Please").status == 403
     page = page.send(do="approve", text="Fine")
-    assert "1 of 2 approvals" in page and "Your vote in this stage has been cast" in page
-    assert not page.buttons["approve"]
+    assert "1 of 2 approvals" in page and "You have approved" in page
+    assert not page.buttons["approve"] and page.buttons["request_changes"]
 
 
 def test_the_pipeline_names_stand_ins_and_escalations(team, admin):
@@ -116,7 +116,7 @@ def test_a_document_shows_what_changed_since_the_last_round(team, admin):
 
 
 def test_a_long_timeline_is_paged_and_a_long_comment_cut(team, admin, monkeypatch):
-    monkeypatch.setattr(dossier, "EVENTS", 2)
+    monkeypatch.setattr(history, "EVENTS", 2)
     issue = team.issue()
     for text in ("The oldest", "The middle", "[" * (limits.TEXT_LENGTH - 7) + "The end"):
         ok(team.admin.say(issue, text))

@@ -98,3 +98,47 @@ def test_only_a_passing_refusal_is_tried_again(team, smtp):
     smtp.answer = "450 Try later"
     with pytest.raises(SMTPRecipientsRefused):
         send_all()
+
+
+def test_responsible_person_hears_of_a_withdrawal_after_done(team, smtp):
+    issue, run = team.review(), team.qa.run()
+    ok(team.admin.post(f"/issues/{issue}/links", url="https://forge.example.com/a/b/pull/1"))
+    ok(run.withdraw(issue, ok(run.approve(issue))["id"]))
+    send_all()
+    (message,) = smtp.messages
+    assert (message["To"], message["Subject"].split(":")[0]) == (team.admin.person.email, "Look again")
+
+
+def test_a_check_and_a_merge_say_what_there_is_to_do(team, smtp):
+    team.review({"type": "merge"}, revision="r1")
+    team.review({"type": "merge", "auto": True}, revision="r2")
+    late = team.review({"type": "check", "checks": ["tests"]}, revision="r3")
+    Issue.objects.filter(id=late).update(deadline_at=A_MOMENT_AGO)
+    sweep()
+    send_all()
+    assert [each["Subject"].partition(":")[0] for each in smtp.messages] == [
+        "Ready to merge",
+        "Not merged",
+        "Checks not passed",
+    ]
+    assert "it has no open pull request" in smtp.messages[1].get_content()
+
+
+def test_a_question_a_stall_and_a_failure_are_mailed_once_with_what_was_said(team, smtp):
+    team.admin.person.email = "admin@example.com"
+    team.admin.person.save()
+    asked, answered, blocked, _failed = (team.issue() for _ in range(4))
+    ok(team.dev.take(asked).ask(asked, options=["Half up"]))
+    ok(team.dev.take(answered).ask(answered))
+    ok(team.admin.edit(answered, status="cancelled"))
+    ok(team.dev.take(blocked).edit(blocked, status="blocked"))
+    team.dev.fail("invalid API key")
+    team.issue(status="blocked")  # by the person themselves
+    sweep()
+    sweep()
+    send_all()
+    bodies = {message["Subject"].split(":")[0]: message.get_content() for message in smtp.messages}
+    assert len(smtp.messages) == 3
+    assert "> Half up, or to even?\r\n> - Half up" in bodies["A question for you"]
+    assert "it is blocked, but not by an issue" in bodies["Stuck"]
+    assert "> invalid API key" in bodies["Handed to you"]

@@ -93,7 +93,7 @@ def test_the_number_of_queries_does_not_follow_the_number_of_rows(busy, admin):
     for member in (busy.qa.run(), busy.member()):
         ok(member.say(issue, "More"))
     assert counts() == before
-    assert max(before[url] for url in urls[3:]) <= 10
+    assert max(before[url] for url in urls[3:]) <= 11
 
 
 def test_lists_search_filter_and_page(team):

@@ -30,7 +30,12 @@ class Story:
     """One issue with one stage, whose participants are qa and ops. A run is named for its agent: `qa-1`."""
 
     def __init__(self, approvals_needed=1, stand_ins=True):
-        stage = {"approvals_needed": approvals_needed, "stand_ins": stand_ins, "participants": ["qa", "ops"]}
+        stage = {
+            "type": "review",
+            "approvals_needed": approvals_needed,
+            "stand_ins": stand_ins,
+            "participants": ["qa", "ops"],
+        }
         self.history = History(
             principals={
                 name: {"type": kind, "company": company, "role": name, "manager": "boss"}
@@ -38,7 +43,7 @@ class Story:
             },
             stages={"stage": {"issue_id": "issue", **stage}},
         )
-        self.now, self.epoch, self.issue, self.runs = 100.0, 0, NEW_ISSUE, {}
+        self.now, self.epoch, self.issue, self.runs, self.details = 100.0, 0, NEW_ISSUE, {}, {}
         self.commit("admin", "issue.created", issue=[self.issue])
 
     def actor(self, by):
@@ -48,6 +53,7 @@ class Story:
     def commit(self, by, *actions, **rows):
         self.now += 1
         stamp = {"issue_id": "issue", "created_at": self.now, "run_id": by if by in self.runs else None}
+        stamp["details"] = self.details
         rows["event"] = [
             {"public_id": f"{action} {self.now}", "action": action, **stamp, **self.actor(by)} for action in actions
         ]
@@ -95,13 +101,32 @@ class Story:
         self.commit("dev-1", "issue.submitted", issue=issue, lock=self.lock(None))
         return self
 
-    def approve(self, by, seat="qa", *, passes=True, body="", **facts):
+    def approve(self, by, seat="qa", *, passes=True, body="", instead_of=None, **facts):
         decision = {"id": f"decision {self.now}", "issue_id": "issue", "opening_id": "opening", "stage_id": "stage"}
-        decision |= {"outcome": "approved", "grounds": "participant", "seat": seat, **self.actor(by), **facts}
+        decision |= {
+            "outcome": "approved",
+            "grounds": "participant",
+            "seat": seat,
+            "revision": self.issue["revision"],
+            **self.actor(by),
+            **facts,
+        }
         rows = {"decision": [decision], "comment": [{"issue_id": "issue", "body": body}]}
         if passes:
             rows |= {"issue": self.changed(status="done", **NO_STAGE), "lock": self.lock(None)}
-        self.commit(by, "issue.decided", "issue.comment_added", **rows)
+        self.commit(by, "issue.decided", "issue.comment_added", *self._withdrawal(instead_of), **rows)
+        return decision["id"]
+
+    def withdraw(self, by, decision):
+        self.commit(by, *self._withdrawal(decision))
+
+    def _withdrawal(self, decision):
+        self.details = {"decisionId": decision}
+        return ["issue.approval_withdrawn"] if decision else []
+
+    def on_forge(self, what, commit="a", **facts):
+        self.now += 1
+        self.history.forge_log.append({"at": self.now, "what": what, "commit": commit, "issue": "issue", **facts})
 
     def cancel(self):
         self.commit("ann", "issue.cancelled", issue=self.changed(status="cancelled", **NO_STAGE), lock=self.lock(None))

@@ -148,6 +148,23 @@ class TestOneDecisionPerSeat:
         review.approve("ann")
         assert review.broke("One decision per seat", "the seat qa has two")
 
+    def test_only_a_person_may_object_after_approving(self):
+        people, agents = Story(approvals_needed=2).submit(), Story(approvals_needed=2).submit()
+        for review, voter in ((people, "ann"), (agents, "qa")):
+            approval = review.approve(voter, passes=False)
+            taken_back = approval if review is people else None
+            review.approve(voter, passes=False, outcome="changes_requested", instead_of=taken_back)
+        people.cancel()
+        assert people.violations() == {}
+        assert agents.broke("One decision per seat", "the seat qa has two")
+
+    def test_a_seat_is_free_again_after_a_withdrawal(self):
+        review = Story(approvals_needed=2).submit()
+        review.withdraw("qa", review.approve("qa", passes=False))
+        review.approve("qa", passes=False)
+        review.approve("ops", "ops")
+        assert review.violations() == {}
+
     def test_a_decision_in_a_closed_opening(self, review):
         review.approve("qa", opening_id="earlier")
         assert review.broke("One decision per seat", "not pending")
@@ -166,6 +183,12 @@ class TestNoBypass:
     def test_done_short_of_the_quorum(self):
         review = Story(approvals_needed=2).submit()
         review.approve("qa")
+        assert review.broke("No bypass", "not passed")
+
+    def test_done_on_an_approval_that_was_withdrawn(self):
+        review = Story(approvals_needed=2).submit()
+        review.withdraw("qa", review.approve("qa", passes=False))
+        review.approve("ops", "ops")
         assert review.broke("No bypass", "not passed")
 
     def test_done_on_an_approval_of_another_revision(self, review):
@@ -192,6 +215,56 @@ class TestNoBypass:
         review.comment(inviter, "[@Bystander](agent://bystander)")
         review.approve("bystander")
         assert list(review.violations()) == expected
+
+
+class TestWhatLands:
+    CHECK = "What was reviewed lands"
+
+    @pytest.fixture
+    def cleared(self, review):
+        """The commit `a` is green and approved, and its merge stage is open."""
+        review.history.stages["merge"] = {"issue_id": "issue", "type": "merge", "participants": []}
+        review.commit("dev-1", "issue.updated", issue=review.changed(revision="a"))
+        review.on_forge("check", state="success")
+        review.approval = review.approve("qa", passes=False)
+        self.open_merge(review)
+        return review
+
+    def open_merge(self, review):
+        review.commit(None, "issue.stage_opened", issue=review.changed(stage_id="merge", opening_id=str(review.now)))
+
+    def finish(self, review):
+        review.commit(None, "issue.completed", issue=review.changed(status="done", **NO_STAGE))
+
+    def test_a_merge_is_clean_even_if_a_red_result_raced_it(self, cleared):
+        cleared.on_forge("status", state="success")
+        cleared.on_forge("check", state="failure")
+        cleared.on_forge("merge")
+        self.finish(cleared)
+        assert cleared.violations() == {}
+
+    def test_a_merge_of_another_commit(self, cleared):
+        cleared.on_forge("merge", "b")
+        assert cleared.broke(self.CHECK, "no approval of it stood")
+
+    def test_a_merge_after_a_withdrawal(self, cleared):
+        cleared.withdraw("qa", cleared.approval)
+        cleared.on_forge("merge")
+        assert cleared.broke(self.CHECK, "no approval of it stood")
+
+    def test_a_merge_of_what_was_red(self, cleared):
+        cleared.on_forge("check", state="failure")
+        self.open_merge(cleared)
+        cleared.on_forge("merge")
+        assert cleared.broke(self.CHECK, "not green")
+
+    def test_green_on_another_commit(self, cleared):
+        cleared.on_forge("status", "b", state="success")
+        assert cleared.broke(self.CHECK, "shown green")
+
+    def test_done_without_a_merge(self, cleared):
+        self.finish(cleared)
+        assert cleared.broke(self.CHECK, "not merged")
 
 
 class TestNoSilentStall:
@@ -250,6 +323,12 @@ class TestNothingLost:
         review.history.announced.clear()
         assert review.broke(LOST, "never reached its subscriber")
 
+    def test_an_event_after_the_last_read_is_not_owed_to_the_subscriber(self, review):
+        review.approve("qa")
+        review.history.late, review.history.announced = review.history.announced, set()
+        assert review.history.late
+        assert review.violations() == {}
+
     def test_a_webhook_accepted_and_dropped(self, story):
         story.told("ann", "webhook", 202, {"id": "delivery"})
         assert story.broke(LOST, "never acted on")
@@ -274,6 +353,14 @@ class TestService:
     def test_a_feed_with_a_gap_or_a_repeat(self, story, followed):
         story.history.feeds["acme"], story.history.followed["acme"] = list("abc"), list(followed)
         assert story.broke("The feed skips nothing", "its follower was given")
+
+    @pytest.mark.parametrize(
+        ("followed", "late", "is_broken"), [("ab", "c", False), ("a", "c", True), ("ab", "", True), ("ac", "bc", True)]
+    )
+    def test_only_the_end_of_a_feed_may_come_after_the_last_read(self, story, followed, late, is_broken):
+        story.history.feeds["acme"], story.history.followed["acme"] = list("abc"), list(followed)
+        story.history.late = set(late)
+        assert ("The feed skips nothing" in story.violations()) == is_broken
 
     def test_a_deadlock(self, story):
         story.history.database_log = "2030-01-01 00:00:00.000 UTC [7] ERROR:  deadlock detected\n"

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviews.mentions import read_mentions
-from reviews.verdicts import read_verdict
+from reviews.grammar.mentions import read_mentions
+from reviews.grammar.verdicts import read_verdict
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 VERDICTS = ["/approve", "/request-changes", "## Review: APPROVED", "kind: review\ndecision: approved"]

@@ -2,8 +2,8 @@ from uuid import UUID
 
 import pytest
 
-from reviews.markup import MAX_STEPS
-from reviews.mentions import read_mentions
+from reviews.grammar.markup import MAX_STEPS
+from reviews.grammar.mentions import read_mentions
 
 ID = UUID("7b0c2f0e-5a54-4c0e-9d53-0c6f1f1f7a11")
 LINK = f"[@Dev](agent://{ID})"

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from reviews import verdicts
-from reviews.markup import MAX_STEPS
-from reviews.verdicts import MAX_VERDICT_CHARACTERS, Reading, read_verdict
+from reviews.grammar import verdicts
+from reviews.grammar.markup import MAX_STEPS
+from reviews.grammar.verdicts import MAX_VERDICT_CHARACTERS, Reading, read_verdict
 
 APPROVALS = [
     "/Approve",

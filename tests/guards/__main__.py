@@ -16,7 +16,8 @@ def results(directory, selected):
     """Whether each test passed, failed, or could not be run, by its id."""
     report = directory / "report.xml"
     command = [sys.executable, "-m", "pytest", "-q", "--tb=no", f"--junitxml={report}", *selected]
-    subprocess.run(command, cwd=directory, capture_output=True, check=False)
+    env = os.environ | {"PYTHONPATH": str(directory)}  # for the commands that tests start elsewhere
+    subprocess.run(command, cwd=directory, env=env, capture_output=True, check=False)
     found = {}
     for case in ElementTree.parse(report).iter("testcase"):
         id = f"{case.get('classname').replace('.', '/')}.py::{case.get('name')}"

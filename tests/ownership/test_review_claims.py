@@ -2,10 +2,10 @@
 
 import pytest
 
-from reviews import ownership
+from reviews.issues.transaction import writing
+from reviews.locks import ownership
 from reviews.models import Issue
 from reviews.refusals import Refusal
-from reviews.transaction import writing
 from tests.cast import ok, refused, stage
 
 
@@ -23,7 +23,7 @@ def test_drifted_participant_takes_the_lock_and_nothing_else(team, drift):
     before, run = team.read(issue), team.qa.run()
     after = ok(run.checkout(issue))
     changed = {field for field in after if after[field] != before[field]}
-    assert changed == {"checkoutRunId", "executionRunId", "executionLockedAt", "lockEpoch", "updatedAt"}
+    assert changed == {"checkoutRunId", "executionRunId", "executionLockedAt", "lockEpoch", "updatedAt", "waitingFor"}
     assert refused(run.edit(issue, title="Mine")) == refused(run.write_document(issue)) == "forbidden"
 
 
@@ -71,7 +71,7 @@ def test_release_of_a_review_frees_the_lock_and_nothing_else(team):
     holder = team.qa.take(issue)
     assert refused(team.bot().run().release(issue)) == "issue_locked"
     after = ok(holder.release(issue))
-    assert {field for field in after if after[field] != before[field]} == {"lockEpoch", "updatedAt"}
+    assert {field for field in after if after[field] != before[field]} == {"lockEpoch", "updatedAt", "waitingFor"}
     assert refused(team.bot().run().release(issue)) == "forbidden"
 
 

@@ -1,4 +1,4 @@
-"""Only reviews/ownership.py writes a lock."""
+"""Only reviews/locks/ownership.py writes a lock."""
 
 import ast
 import re
@@ -30,7 +30,7 @@ def writes_a_lock(source):
 def test_one_module_writes_locks():
     sources = [path for package in ("reviews", "tracker") for path in (ROOT / package).rglob("*.py")]
     assert [str(path.relative_to(ROOT)) for path in sources if writes_a_lock(path.read_text())] == [
-        "reviews/ownership.py"
+        "reviews/locks/ownership.py"
     ]
 
 

@@ -32,6 +32,11 @@ main()
 """
 
 
+def script(text):
+    """A command in which `baton` works."""
+    return "sh", "-c", f'baton() {{ "$0" -m tracker "$@"; }}; {text}', sys.executable
+
+
 class Team:
     """`Dev` is its first agent. Commands start in `directory`, which also holds the journal."""
 
@@ -123,6 +128,10 @@ class Team:
         pids.unlink()
         self._started += processes
         return processes
+
+    def leave_running(self, processes):
+        """Until the test ends, though their parent is killed."""
+        self._started += processes
 
     def entries(self):
         """Each journalled run as a list of its records."""

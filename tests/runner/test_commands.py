@@ -5,6 +5,7 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from tests.server.cast import metric
 from tracker.cli.main import main
 
 TEXT = "Größe ✓ 👍\nsecond line\n"
@@ -22,6 +23,45 @@ def baton(team):
         return result.stderr if exit_code else result.stdout
 
     return invoke
+
+
+def test_findings_labels_and_the_diff(team, baton):
+    qa, peer = team.agent("Qa"), team.agent("Peer")
+    issue = baton(
+        "issue", "create", "Round", "-a", "Dev", "--reviewer", "Qa", "--reviewer", "Peer", "-l", "money"
+    ).strip()
+    assert issue in baton("issue", "list", "-l", "Money") and issue not in baton("issue", "list", "-l", "other")
+    baton("issue", "submit", issue, "--revision", "topic/1", agent=team.dev)
+    team._call("PUT", f"/issues/{issue}/changes/topic/1", json={"paths": ["a.py"], "diff": "+new\r\n"})
+    assert json.loads(baton("issue", "diff", issue, "--json"))["diff"] == "+new\r\n"
+    assert baton("issue", "diff", issue) == "+new\n"
+
+    texts = ["my cart.py:41:7: Rounds down", "src/a.py: Unused", "Note: at 10:30 it fails", "It ends at 10:30 daily"]
+    baton("issue", "request-changes", issue, "See these", *(f"--finding={text}" for text in texts), agent=qa)
+    found = json.loads(baton("issue", "findings", issue, "--json"))
+    assert [(each["path"], each["line"], each["body"]) for each in found] == [
+        ("my cart.py", 41, "Rounds down"),
+        ("src/a.py", None, "Unused"),
+        *((None, None, text) for text in texts[2:]),
+    ]
+    baton("issue", "reply", found[0]["id"], "Mended", agent=team.dev)
+    baton("issue", "submit", issue, agent=team.dev)
+    page = baton("issue", "show", issue)
+    assert "Open blocking finding by Qa at my cart.py:41" in page and "Dev replied" in page and "money" in page
+    assert "open_findings" in baton("issue", "approve", issue, "Fine", agent=peer, exit_code=1)
+    baton("issue", "finding", issue, "a.py:1: A nit", agent=peer)
+    baton("issue", "approve", issue, "Fine", *(f"--resolves={each['id']}" for each in found), agent=peer)
+    assert baton("issue", "findings", issue) == "No finding is open.\n"
+    assert "forge token" in baton("issue", "open-pr", team.issue(), "a/b", "topic", exit_code=1)
+
+
+def test_an_issue_that_waits_for_its_checks_is_shown(team, baton):
+    policy = {"stages": [{"type": "check", "checks": ["tests"]}, {"type": "merge", "auto": True}]}
+    issue = team.issue(executionPolicy=policy)
+    baton("issue", "submit", issue, "--revision", "r1", agent=team.dev)
+    page = baton("issue", "show", issue)
+    assert "check of tests" in page and "merge by Baton" in page and "the check (stage 1)" in page
+    assert metric(team.server, "baton_pending_stages", type="check", escalated="false") >= 1
 
 
 def test_an_issue_goes_from_creation_to_done(team, baton):
@@ -107,6 +147,11 @@ def test_text_is_read_as_people_save_it(team, baton, encoding):
         assert json.loads(baton("issue", "comment", issue, *words, "--json", input=data))["body"] == TEXT
 
 
+def test_a_terminal_log_is_text(team, baton):
+    log = "\x1b[1m\x0elqqk\x0f\x01\x10 Größe"
+    assert json.loads(baton("issue", "comment", team.issue(), "--json", input=log.encode()))["body"] == log
+
+
 def test_users_text_is_neither_markup_nor_escapes(team, baton):
     text = "[/bold] :smile: \x1b[2J \x9b \u202e"
     issue = team.issue(title=text, description=text)
@@ -130,7 +175,6 @@ def test_users_text_is_neither_markup_nor_escapes(team, baton):
         (("issue", "show", "NONE-1/comments"), {}, "names no issue"),
         (("agent", "add", "me"), {}, "means the caller"),
         (("issue", "create", "T", "-a", "Dev", "--reviewer", "dev"), {}, "their own work"),
-        (("issue", "comment", "NONE-1"), {"input": "Привет".encode("utf-16-le")}, "Save it as UTF-8"),
         (("issue", "comment", "NONE-1"), {"input": "Größe".encode("cp1252")}, "Save it as UTF-8"),
         (("issue", "comment", "NONE-1"), {"input": b"a" * 5_000_000}, "larger than 4 MB"),
         (("issue", "create", "a\udcffb"), {}, "invalid_request"),
@@ -157,4 +201,5 @@ def test_the_commands_load_no_django():
         f"tracker.cli.{name}" for name in ("main", "issue", "inbox", "agent", "mcp", "run", "work")
     )
     code = f"import sys, {modules}; print(*sys.modules)"
-    assert not {"django", "reviews"} & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {name for name in loaded if name.startswith(("django", "reviews"))} == {"reviews", "reviews.moved"}

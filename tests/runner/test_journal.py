@@ -3,6 +3,7 @@
 import json
 import signal
 import stat
+import time
 
 import psutil
 import pytest
@@ -99,6 +100,7 @@ def reaped(process):
 
 def test_a_reused_pid_is_never_signalled(team):
     _, run_id = crash(team, "before", "ended", "true")
+    time.sleep(0.03)  # start times are in hundredths of a second, and no pid comes round again within one
     with psutil.Popen(["sleep", "60"], start_new_session=True) as stranger:
         try:
             rewrite_process(team, pid=stranger.pid)

@@ -121,6 +121,7 @@ def test_a_command_that_yields_leaves_its_run_paused(team):
     assert team.entries() == []
 
 
+@pytest.mark.slow
 def test_a_server_restart_is_ridden_out_unless_it_outlasts_the_lease(start_server, tmp_path):
     server = start_server()
     with closing(Team(server, tmp_path)) as team:

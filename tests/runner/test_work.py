@@ -1,16 +1,10 @@
 import os
 import pty
 import subprocess
-import sys
 from contextlib import suppress
 
 from tests.live import eventually, is_gone
-from tests.runner.team import SLEEPER
-
-
-def script(text):
-    """A command in which `baton` works."""
-    return "sh", "-c", f'baton() {{ "$0" -m tracker "$@"; }}; {text}', sys.executable
+from tests.runner.team import SLEEPER, script
 
 
 def test_commands_run_side_by_side_up_to_the_concurrency(team):
@@ -35,7 +29,7 @@ def test_an_issue_that_never_moves_goes_to_a_person_whatever_the_exit_status(tea
     assert worker.wait(30) == 0
     assert team.read(issue)["assigneeUserId"] == team.server.credentials["userId"]
     assert (team.directory / "tries").read_text() == "x\nx\n"
-    assert "1 succeeded, 1 failed" in team.log
+    assert "1 failed, 1 made no progress" in team.log and "succeeded" not in team.log
 
 
 def test_it_waits_out_a_pause_and_stops_its_commands_when_told_to(team):
@@ -49,7 +43,7 @@ def test_it_waits_out_a_pause_and_stops_its_commands_when_told_to(team):
     worker.terminate()
     assert worker.wait(20) == 0
     assert all(map(is_gone, processes))
-    assert ({run["status"] for run in team.runs()}, team.entries()) == ({"cancelled"}, [])
+    assert ([run["status"] for run in team.runs()], team.entries()) == (["cancelled"], []), "the idle run is gone"
 
 
 def test_a_restarted_worker_stops_the_old_command_before_it_takes_the_issue_again(team):

@@ -11,6 +11,8 @@ from tests.live import LiveServer
 from tests.server.cast import Cast, ok
 from tracker.server import tables
 
+pytestmark = pytest.mark.slow
+
 STORED = sorted(Path(__file__).with_name("releases").glob("*.zip"))
 READ_SECRET = "from reviews.models import Company; print(Company.objects.get(id={!r}).workspace_hook_secret)"
 
@@ -115,4 +117,5 @@ def test_the_database_of_each_release_opens_with_the_current_migrations(target, 
     issues = {issue["title"]: issue for issue in ok(admin.get(f"{company}/issues"))}
     decisions = ok(admin.get(f"/issues/{issues['Cache exchange rates']['id']}/decisions"))
     assert [decision["grounds"] for decision in decisions] == ["manager"]
+    assert [decision["withdrawal"] for decision in decisions] == [None]
     assert ok(admin.post(f"{company}/issues", json={"title": "After the upgrade"}))["issueNumber"] > len(issues)

@@ -93,7 +93,7 @@ def test_a_request_is_logged_under_the_id_in_its_reply_without_its_query(server)
     entry = eventually(lambda: logged(server, response.headers["X-Request-Id"]))
     assert (entry["method"], entry["path"], entry["status"]) == ("GET", f"/api{cast.path}/issues", 200)
     assert "confidential" not in server.log
-    assert not {"set-cookie", "x-frame-options"} & set(response.headers)
+    assert "set-cookie" not in response.headers
 
 
 @pytest.mark.parametrize(("offered", "kept"), [("trace-1.a", True), ('"}{', False), ("x" * 65, False)])

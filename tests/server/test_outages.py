@@ -16,6 +16,8 @@ from tests.cast import stage
 from tests.desk.visitors import Visitor, at
 from tests.webhooks.wiring import Source
 
+pytestmark = pytest.mark.slow
+
 
 def with_goodbye(session):
     """As when PostgreSQL shuts down."""

@@ -12,6 +12,8 @@ from tests.database import require_program, scratch_postgres
 from tests.live import LiveServer, eventually
 from tests.server.cast import Cast, metric, ok
 
+pytestmark = pytest.mark.slow
+
 CONFIGURATION = """
 [databases]
 baton = host={directory} port=5432 dbname=postgres user=baton

@@ -9,7 +9,7 @@ from django.db import DatabaseError, OperationalError, connection, transaction
 from procrastinate.contrib.django import app
 from procrastinate.exceptions import ConnectorException
 
-from reviews import sql
+from reviews.db import sql
 from tests.live import is_gone
 from tracker.server.errors import OperatorError
 from tracker.server.outages import DatabaseAwayMiddleware

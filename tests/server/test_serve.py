@@ -13,6 +13,8 @@ import pytest
 from tests.live import BATON, clean_environment, eventually, free_port, is_gone
 from tests.server.cast import Cast, metric, ok
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_says_where_to_log_in_and_keeps_its_secrets_private(live_server_process):
     server = live_server_process

@@ -5,15 +5,15 @@ import threading
 
 import pytest
 
-from tracker.server.messages import Reply, Request, Wait
-from tracker.server.waiting import EVERYONE, REMEMBERED_HINTS, WaitingRoom
+from tracker.server.messages import Request, Response, Wait
+from tracker.server.waiting import EVERYONE, REMEMBERED_NOTIFICATIONS, WaitingRoom
 
 
 class Scene:
     """`work[queue]` is how many requests of a queue will find something; `work["pool"]` is for any queue."""
 
     def __init__(self):
-        self.room = WaitingRoom(self.replay, lambda hint: asyncio.sleep(3600))
+        self.room = WaitingRoom(self.replay, lambda notify: asyncio.sleep(3600))
         self.work, self.replayed, self.waits, self.hang_up = {}, [], {}, {}
         self.gate = threading.Event()
         self.gate.set()
@@ -25,15 +25,15 @@ class Scene:
         for source in (wait.queue, "pool"):
             if self.work.get(source):
                 self.work[source] -= 1
-                return Reply(200)
-        return Reply(204, wait=wait)
+                return Response(200)
+        return Response(204, wait=wait)
 
     async def park(self, name, queue, *, seconds=30, retry=30, mark=None, drained=True):
         wait = self.waits[name] = Wait(seconds, [f"work:{queue}", "pool"], retry, queue, drained)
         self.hang_up[name] = asyncio.Event()
         request = Request({"method": "POST", "path": name, "headers": []})
         mark = self.room.mark() if mark is None else mark
-        waiting = self.room.wait(request, Reply(204, wait=wait), mark=mark, disconnected=self.hang_up[name].wait())
+        waiting = self.room.wait(request, Response(204, wait=wait), mark=mark, disconnected=self.hang_up[name].wait())
         task = asyncio.create_task(waiting)
         await asyncio.sleep(0)
         return task
@@ -62,7 +62,7 @@ async def test_a_queue_is_served_longest_waiting_first_until_one_finds_nothing(s
     tasks = [await scene.park(f"a{number}", "a", drained=False) for number in range(50)]
     await scene.park("b", "b")
     scene.work["a"] = 2
-    scene.room.hint("work:a")
+    scene.room.notify("work:a")
     await scene.settle()
     assert scene.replayed == ["a0", "a1", "a2"]
     assert [await status(task) for task in tasks[:2]] == [200, 200]
@@ -75,7 +75,7 @@ async def test_a_pool_hint_stops_at_the_first_reply_that_says_drained(scene):
     for number in range(50):
         await scene.park(f"agent{number}", f"queue{number}")
     scene.work["queue0"] = 1
-    scene.room.hint("pool")
+    scene.room.notify("pool")
     await scene.settle()
     assert scene.replayed == ["ineligible", "agent0", "agent1"]
 
@@ -85,7 +85,7 @@ async def test_polling_reaches_every_queue_though_the_pool_is_drained(scene):
     await scene.park("a", "a")
     last = await scene.park("b", "b")
     scene.work["b"] = 1
-    scene.room.hint(EVERYONE)
+    scene.room.notify(EVERYONE)
     assert await status(last) == 200
 
 
@@ -93,19 +93,19 @@ async def test_polling_reaches_every_queue_though_the_pool_is_drained(scene):
 async def test_waiters_without_a_queue_are_all_replayed(scene):
     for number in range(5):
         await scene.park(f"feed{number}", None, drained=False)
-    scene.room.hint("work:None")
+    scene.room.notify("work:None")
     await scene.settle()
     assert len(scene.replayed) == 5
 
 
-@pytest.mark.parametrize("later_hints", [0, REMEMBERED_HINTS + 1])
+@pytest.mark.parametrize("later_hints", [0, REMEMBERED_NOTIFICATIONS + 1])
 def test_a_hint_between_the_first_attempt_and_parking_is_not_lost(later_hints):
     async def play(scene):
         mark = scene.room.mark()
         scene.work["a"] = 1
-        scene.room.hint("work:a")
+        scene.room.notify("work:a")
         for _ in range(later_hints):
-            scene.room.hint("elsewhere")
+            scene.room.notify("elsewhere")
         assert await status(await scene.park("a", "a", mark=mark)) == 200
 
     played(play)()
@@ -115,10 +115,10 @@ def test_a_hint_between_the_first_attempt_and_parking_is_not_lost(later_hints):
 async def test_a_hint_during_a_replay_causes_another(scene):
     await scene.park("a", "a")
     scene.gate.clear()
-    scene.room.hint("work:a")
+    scene.room.notify("work:a")
     await scene.until(lambda: scene.replayed)
     for _ in range(10):
-        scene.room.hint("work:a")
+        scene.room.notify("work:a")
     scene.gate.set()
     await scene.settle()
     assert scene.replayed == ["a", "a"]
@@ -129,7 +129,7 @@ async def test_a_waiter_that_hangs_up_while_in_line_is_not_replayed(scene):
     _, gone, last = [await scene.park(name, "a") for name in ("first", "gone", "last")]
     scene.work["a"] = 2
     scene.gate.clear()
-    scene.room.hint("work:a")
+    scene.room.notify("work:a")
     await scene.until(lambda: scene.replayed)
     scene.hang_up["gone"].set()
     assert await status(gone) == 204
@@ -143,7 +143,7 @@ async def test_a_claim_made_as_time_runs_out_is_still_delivered(scene):
     task = await scene.park("a", "a", seconds=0.3)
     scene.work["a"] = 1
     scene.gate.clear()
-    scene.room.hint("work:a")
+    scene.room.notify("work:a")
     await asyncio.sleep(0.5)
     scene.gate.set()
     assert await status(task) == 200

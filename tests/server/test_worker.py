@@ -10,6 +10,8 @@ from tests.live import BATON, eventually
 from tests.server.cast import Cast, ok
 from tracker.server import chores
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_separate_worker_is_not_starved_by_deliveries_and_its_jobs_outlive_it(start_server, tmp_path):
     server = start_server("--no-jobs", "--workers", "1", env={"BATON_DELIVERY_CONCURRENCY": "12"})

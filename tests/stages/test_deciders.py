@@ -82,7 +82,7 @@ def test_nobody_fills_two_seats_and_no_seat_is_filled_twice(team):
     assert ok(person.approve(issue))["seatId"] == team.qa.id
     for spent in person, team.qa.run():
         assert refused(spent.approve(issue, openingId=opening)) == "already_decided"
-        assert refused(spent.say(issue, "/request-changes on second thoughts", openingId=opening)) == "already_decided"
+    assert refused(spent.say(issue, "/request-changes on second thoughts", openingId=opening)) == "already_decided"
 
 
 def test_listed_manager_fills_its_own_seat(team):

@@ -87,7 +87,8 @@ def test_escalation_avoids_an_author_if_there_is_a_choice(team):
 
 def test_with_no_choice_it_goes_to_an_admin_who_can_override(team):
     responsible = team.member()
-    issue = team.issue(stage(team.qa), status="in_progress", assigneeAgentId=None, assigneeUserId=responsible.id)
+    issue = team.issue(stage(team.qa), assigneeAgentId=None, assigneeUserId=responsible.id)
+    ok(responsible.edit(issue, status="in_progress"))
     ok(team.admin.edit(issue, responsibleUserId=responsible.id, status="done"))
     miss_deadline(issue)
     assert team.pinned(issue) == team.admin.id

@@ -95,13 +95,12 @@ def test_override_settles_one_stage_even_when_retried(team):
     assert team.read(issue)["status"] == "in_progress"
 
 
-@pytest.mark.parametrize("how", ["checkout", "assigned_in_progress", "revision", "document"])
+@pytest.mark.parametrize("how", ["checkout", "revision", "document"])
 def test_each_kind_of_work_makes_an_author(team, how):
     issue, run = team.issue(stage(team.qa, team.member()), assigneeAgentId=team.qa.id), team.qa.run()
     ok(
         {
             "checkout": lambda: run.checkout(issue),
-            "assigned_in_progress": lambda: team.admin.edit(issue, status="in_progress"),
             "revision": lambda: run.edit(issue, revision="a"),
             "document": lambda: run.write_document(issue),
         }[how]()

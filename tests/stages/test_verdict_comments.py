@@ -1,6 +1,8 @@
 """What a comment's reply says about its verdict. The grammar itself is tested in tests/grammar."""
 
-from tests.cast import ok, stage
+import pytest
+
+from tests.cast import ok, refused, stage
 
 
 def verdict(reply):
@@ -41,7 +43,34 @@ def test_near_miss_gets_a_hint_only_from_someone_who_could_decide(team):
     assert verdict(team.qa.run().say(issue, "Still reading")) is None
 
 
-def test_status_wins_over_the_text_of_its_comment(team):
+@pytest.mark.parametrize(
+    ("status", "outcome", "comment"),
+    [
+        ("done", "approved", "## Review: CHANGES REQUESTED\n\nIt loses rows."),
+        ("in_progress", "changes_requested", "/approve"),
+    ],
+)
+def test_decision_whose_comment_disagrees_is_refused_whole(team, status, outcome, comment):
     issue = team.review()
-    ok(team.qa.run().edit(issue, status="in_progress", comment="/approve"))
-    assert team.decisions(issue) == ["changes_requested"]
+    run, before = team.qa.take(issue), team.actions(issue)
+    assert refused(run.edit(issue, status=status, comment=comment)) == "contradictory_verdict"
+    assert refused(run.approve(issue, outcome=outcome, comment=comment)) == "contradictory_verdict"
+    assert team.actions(issue) == before
+
+
+def test_submission_may_speak_of_the_changes_that_were_requested(team):
+    issue = team.issue(stage(team.qa))
+    assert ok(team.dev.run().submit(issue, comment="## Review: CHANGES REQUESTED\n\nDone."))["status"] == "in_review"
+
+
+def test_approve_cancel_takes_back_all_of_the_writers_approvals(team):
+    person = team.member()
+    issue = team.review(stage(person), stage(person, team.qa, approvalsNeeded=2))
+    for _ in range(2):
+        ok(person.approve(issue, openingId=team.state(issue)["openingId"]))
+    assert not ok(team.admin.say(issue, "/approve cancel"))["verdict"]["applied"]
+    assert ok(person.say(issue, "> /approve cancel"))["verdict"] is None
+
+    verdict = ok(person.say(issue, "/approve cancel"))["verdict"]
+    assert (verdict["outcome"], verdict["applied"]) == ("withdrawn", True)
+    assert (team.state(issue)["currentStageIndex"], team.state(issue)["standingDecisionIds"]) == (0, [])

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import uuid
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -46,8 +47,8 @@ LEVEL = Warn
 class Account:
     """A Gitea user, acting through the API on one repository."""
 
-    def __init__(self, url, name, repository):
-        self.name, self.repository = name, f"/repos/{repository}"
+    def __init__(self, url, name):
+        self.name, self.repository = name, None
         self.http = httpx.Client(base_url=f"{url}/api/v1", auth=(name, PASSWORD), trust_env=False, timeout=60)
         self.id = self.call("GET", "/user")["id"]
 
@@ -62,19 +63,38 @@ class Account:
     def post(self, path, **body):
         return self.call("POST", self.repository + path, **body)
 
-    def commit(self, file, **branches):
+    def commit(self, file, text="text", **branches):
         """Adds a file, and returns the commit's id."""
-        return self.post(f"/contents/{file}", content=base64.b64encode(b"text").decode(), **branches)["commit"]["sha"]
+        content = base64.b64encode(text.encode()).decode()
+        return self.post(f"/contents/{file}", content=content, **branches)["commit"]["sha"]
+
+    def push_for_review(self, title):
+        """Opens a pull request with no branch and no fork, which needs only read access. Returns its commit."""
+        remote = self.http.base_url.copy_with(
+            path=self.repository.removeprefix("/repos"), username=self.name, password=PASSWORD
+        )
+        with tempfile.TemporaryDirectory() as home:
+            author = ["-c", "user.name=Reader", "-c", "user.email=reader@example.com"]
+
+            def git(*words):
+                options = {"cwd": home, "env": {"PATH": os.environ["PATH"], "HOME": home}, "stderr": subprocess.STDOUT}
+                return subprocess.check_output(["git", *author, *words], text=True, **options).strip()
+
+            git("clone", str(remote), ".")
+            Path(home, "extra.txt").write_text("text")
+            git("add", "."), git("commit", "-m", title)
+            git("push", "origin", "HEAD:refs/for/main", "-o", "topic=extra", "-o", f"title={title}")
+            return git("rev-parse", "HEAD")
 
     def new_token(self, *scopes):
-        return self.call("POST", f"/users/{self.name}/tokens", name="baton", scopes=scopes)["sha1"]
+        return self.call("POST", f"/users/{self.name}/tokens", name=str(uuid.uuid4()), scopes=scopes)["sha1"]
 
 
 class Gitea:
-    """`author` owns a repository, to which each of `collaborators` may write."""
+    """`author` owns the repositories. Each of `collaborators` may write to them, and `readers` may only read."""
 
-    def __init__(self, *collaborators):
-        self.collaborators = collaborators
+    def __init__(self, *collaborators, readers=()):
+        self.permissions = dict.fromkeys(collaborators, "write") | dict.fromkeys(readers, "read")
 
     def __enter__(self):
         with ExitStack() as self.stack:
@@ -118,14 +138,26 @@ class Gitea:
     def _populate(self):
         self.accounts = {}
         author = self._log_in("author")
-        author.call("POST", "/user/repos", name="widgets", auto_init=True, default_branch="main")
-        for name in self.collaborators:
+        for name in self.permissions:
             profile = {"username": name, "email": f"{name}@example.com", "password": PASSWORD}
             author.call("POST", "/admin/users", must_change_password=False, **profile)
-            author.call("PUT", f"{author.repository}/collaborators/{name}", permission="write")
             self._log_in(name)
 
+    def new_repository(self, name):
+        author = self.accounts["author"]
+        author.call("POST", "/user/repos", name=name, auto_init=True, default_branch="main")
+        self.turn_to(name)
+        for account, permission in self.permissions.items():
+            author.call("PUT", f"{author.repository}/collaborators/{account}", permission=permission)
+
+    def turn_to(self, name):
+        for account in self.accounts.values():
+            account.repository = f"/repos/author/{name}"
+
     def _log_in(self, name):
-        self.accounts[name] = Account(self.url, name, "author/widgets")
+        self.accounts[name] = Account(
+            self.url,
+            name,
+        )
         self.stack.callback(self.accounts[name].http.close)
         return self.accounts[name]

@@ -25,5 +25,8 @@ class LiveTeam(ExitStack):
         fields = {"title": "Add widgets", "assigneeAgentId": self.dev_id, "executionPolicy": policy}
         return self.post(f"{self.url}/issues", **fields)["identifier"]
 
+    def state(self, issue):
+        return self.get(f"/issues/{issue}")["executionState"]
+
     def submit(self, issue):
         self.dev.patch(f"/issues/{issue}", json={"status": "done"}).raise_for_status()

@@ -19,10 +19,21 @@ class Call:
         return json.loads(self.body)
 
 
-class Receiver:
-    """Answers with each of `statuses` in turn, then with 200. `respond(handler)` replaces the whole reply."""
+def reply(handler, status, body=None, headers=None):
+    handler.send_response(status)
+    for name, value in (headers or {}).items():
+        handler.send_header(name, value)
+    handler.end_headers()
+    handler.wfile.write(json.dumps(body).encode())
 
-    def __init__(self, *statuses, respond=None, tls=None):
+
+class Receiver:
+    """Answers with each of `statuses` in turn, then with 200. `respond(handler)` replaces the whole reply.
+
+    Only with `read(handler)` does it answer a GET.
+    """
+
+    def __init__(self, *statuses, respond=None, read=None, tls=None):
         self.calls = calls = []
         self.statuses = remaining = list(statuses)
 
@@ -35,6 +46,12 @@ class Receiver:
                     else:
                         self.send_response(remaining.pop(0) if remaining else 200)
                         self.end_headers()
+
+            def do_PUT(self):
+                self.do_POST()
+
+            def do_GET(self):
+                read(self) if read else self.send_error(501)
 
             def log_message(self, *_):
                 pass

@@ -36,9 +36,10 @@ def standard_headers(body, secret, at=None):
 
 class GitHub:
     provider, url, sync = "github", "https://github.com/acme/app/pull/12", "synchronize"
+    repository = {"id": 5, "full_name": "acme/app"}
 
     def __init__(self, title="Add a thing", branch="thing", fork=False):
-        self.title, self.branch, self.fork = title, branch, fork
+        self.title, self.branch, self.fork, self.target, self.state = title, branch, fork, "main", "open"
 
     def headers(self, event, body, secret):
         signature = "sha256=" + hmac.digest(secret.encode(), body, "sha256").hex()
@@ -48,16 +49,16 @@ class GitHub:
         user = {"id": sender, "type": "Bot" if bot else "User"}
         payload = {
             "action": "edited" if edited else "created",
-            "repository": {"full_name": "acme/app"},
+            "repository": self.repository,
             "issue": {"html_url": self.url, "title": self.title, "state": "open"},
             "comment": {"id": next(_ids), "user": user, "body": text, "created_at": stamp(at)},
         }
         return Message("issue_comment", payload)
 
-    def review(self, approve=True, commit=A, text=None, at=None):
+    def review(self, approve=True, commit=A, text=None, at=None, sender=REVIEWER):
         state = {True: "approved", False: "changes_requested", None: "commented"}[approve]
-        review = {"id": next(_ids), "user": {"id": REVIEWER}, "state": state, "body": text, "commit_id": commit}
-        payload = self._pull("submitted", commit, at, REVIEWER) | {"review": review | {"submitted_at": stamp(at)}}
+        review = {"id": next(_ids), "user": {"id": sender}, "state": state, "body": text, "commit_id": commit}
+        payload = self._pull("submitted", commit, at, sender) | {"review": review | {"submitted_at": stamp(at)}}
         return Message("pull_request_review", payload)
 
     def opened(self, commit=A, at=None, sender=PUSHER):
@@ -66,15 +67,31 @@ class GitHub:
     def retitled(self):
         return Message("pull_request", self._pull("edited", A, None, PUSHER))
 
+    def retargeted(self, commit=A):
+        changes = {"base": {"ref": {"from": "main"}}} if self.provider == "github" else {"ref": {"from": self.target}}
+        return Message("pull_request", self._pull("edited", commit, None, PUSHER) | {"changes": changes})
+
+    def closed(self, commit=A):
+        return Message("pull_request", self._pull("closed", commit, None, PUSHER))
+
+    def dismissed(self, review):
+        payload = self._pull("dismissed", review.payload["pull_request"]["head"]["sha"], None, PUSHER)
+        return Message(review.event, payload | {"review": review.payload["review"] | {"state": "dismissed"}})
+
     def push(self, before, commit, at=None, sender=PUSHER):
         ends = {"before": before} if self.provider == "github" else {}
         return Message("pull_request", self._pull(self.sync, commit, at, sender) | ends)
 
+    def as_read(self, commit, at=None):
+        """The pull request itself, as the API gives it."""
+        head = {"ref": self.branch, "sha": commit, "repo": {"full_name": "other/app"} if self.fork else self.repository}
+        state = {"state": "open" if self.state == "open" else "closed", "merged": self.state == "merged"}
+        branches = {"head": head, "base": {"ref": self.target, "repo": self.repository}}
+        return {"html_url": self.url, "title": self.title, "updated_at": stamp(at)} | state | branches
+
     def _pull(self, action, commit, at, sender):
-        head = {"ref": self.branch, "sha": commit, "repo": {"full_name": "other/app" if self.fork else "acme/app"}}
-        pull = {"html_url": self.url, "title": self.title, "state": "open", "head": head, "updated_at": stamp(at)}
-        repository = {"full_name": "acme/app"}
-        return {"action": action, "repository": repository, "pull_request": pull, "sender": {"id": sender}}
+        pull = self.as_read(commit, at)
+        return {"action": action, "repository": self.repository, "pull_request": pull, "sender": {"id": sender}}
 
 
 class Gitea(GitHub):
@@ -86,10 +103,10 @@ class Gitea(GitHub):
     def comment(self, text, at=None, sender=REVIEWER, bot=False, edited=False):
         return super().comment(text, at, -2 if bot else sender, edited=edited)
 
-    def review(self, approve=True, commit=A, text="", at=None):
+    def review(self, approve=True, commit=A, text="", at=None, sender=REVIEWER):
         kind = {True: "approved", False: "rejected", None: "comment"}[approve]
         review = {"type": f"pull_request_review_{kind}", "content": text}
-        return Message(f"pull_request_{kind}", self._pull("reviewed", commit, at, REVIEWER) | {"review": review})
+        return Message(f"pull_request_{kind}", self._pull("reviewed", commit, at, sender) | {"review": review})
 
 
 class GitLab(GitHub):
@@ -105,10 +122,10 @@ class GitLab(GitHub):
         user = {"id": sender, "username": "project_5_bot_1a" if bot else "someone"}
         return Message("Note Hook", payload | {"user": user, "project": {"id": 5}})
 
-    def review(self, approve=True, commit=A, at=None):
-        message = self._action("approved" if approve else "update", commit, at, REVIEWER, actioned_at=stamp(at))
+    def review(self, approve=True, commit=A, at=None, sender=REVIEWER):
+        message = self._action("approved" if approve else "update", commit, at, sender, actioned_at=stamp(at))
         if not approve:
-            previous, current = ([{"id": REVIEWER, "state": state}] for state in ("unreviewed", "requested_changes"))
+            previous, current = ([{"id": sender, "state": state}] for state in ("unreviewed", "requested_changes"))
             message.payload["changes"] = {"reviewers": {"previous": previous, "current": current}}
         return message
 
@@ -118,12 +135,29 @@ class GitLab(GitHub):
     def retitled(self):
         return self._action("update", A, None, PUSHER)
 
+    def retargeted(self, commit=A):
+        message = self._action("update", commit, None, PUSHER)
+        message.payload["changes"] = {"target_branch": {"previous": "main", "current": self.target}}
+        return message
+
+    def closed(self, commit=A):
+        return self._action("merge" if self.state == "merged" else "close", commit, None, PUSHER)
+
+    def dismissed(self, review, **more):
+        commit = review.payload["object_attributes"]["last_commit"]["id"]
+        return self._action("unapproval", commit, None, review.payload["user"]["id"], actioned_at=stamp(), **more)
+
+    def as_read(self, commit):
+        return self._request(commit) | {"sha": commit, "updated_at": stamp()}
+
     def push(self, before, commit, at=None, sender=PUSHER):
         return self._action("update", commit, at, sender, oldrev=before)
 
     def _request(self, commit):
         projects = {"source_project_id": 6 if self.fork else 5, "target_project_id": 5}
-        return {"title": self.title, "source_branch": self.branch, "last_commit": {"id": commit}} | projects
+        branches = {"source_branch": self.branch, "target_branch": self.target}
+        state = "opened" if self.state == "open" else self.state
+        return {"title": self.title, "state": state, "last_commit": {"id": commit}} | branches | projects
 
     def _action(self, action, commit, at, sender, **more):
         attributes = self._request(commit) | {"url": self.url, "action": action, "updated_at": stamp(at)} | more

@@ -7,8 +7,8 @@ from urllib.parse import quote_plus
 import pytest
 from django.utils.datastructures import CaseInsensitiveMapping
 
+from reviews.core.outbound import new_signing_secret
 from reviews.forges.events import Ignored, Remark, Retitle, Unreadable
-from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, A, B, Gitea, GitHub, GitLab, Standard, standard_headers
 from tracker.webhooks.providers import provider_named
 

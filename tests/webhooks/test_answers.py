@@ -5,13 +5,13 @@ from django.db import connection
 
 from reviews.forges.effects import reply_text
 from reviews.forges.remarks import _REFUSALS
-from reviews.verdicts import read_verdict
+from reviews.grammar.verdicts import read_verdict
 from tests.cast import ok, stage
 from tests.webhooks.receiver import Receiver
 from tests.webhooks.senders import A, B, C, Gitea, GitHub, GitLab
 from tests.webhooks.wiring import Source, run_jobs
 from tracker.jobs import forges as jobs
-from tracker.webhooks.answers import NotAccepted
+from tracker.webhooks.client import NotAccepted
 from tracker.webhooks.providers import forge_named
 
 

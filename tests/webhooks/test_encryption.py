@@ -1,7 +1,7 @@
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from reviews.encryption import EncryptedTextField
+from reviews.db.encryption import EncryptedTextField
 
 field = EncryptedTextField()
 

@@ -10,9 +10,9 @@ from django.utils.datastructures import CaseInsensitiveMapping
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from reviews.core.outbound import new_signing_secret
 from reviews.forges.events import Unreadable
 from reviews.forges.urls import parse_thread_url
-from reviews.outbound import new_signing_secret
 from tests.webhooks.senders import FORGES, A, B, Standard
 from tracker.webhooks.providers import provider_named
 

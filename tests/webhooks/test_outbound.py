@@ -13,8 +13,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from standardwebhooks import Webhook
 
-from reviews import outbound
-from reviews.outbound import OutboundError, check_url, is_public, new_signing_secret, post_signed
+from reviews.core import outbound
+from reviews.core.outbound import OutboundError, check_url, is_public, new_signing_secret, post_signed
 from tests.webhooks.receiver import Receiver
 
 SECRET = new_signing_secret()

@@ -9,10 +9,10 @@ from django.db import connection
 from django.db.models import F
 from django.test import Client
 
+from reviews.core.outbound import new_signing_secret
 from reviews.models import Event
 from reviews.models.forges import ForgeThread, IncomingDelivery
 from reviews.models.subscriptions import OutgoingDelivery
-from reviews.outbound import new_signing_secret
 from tests.cast import Team, ok, overlapping, refused
 from tests.webhooks.receiver import Receiver
 from tests.webhooks.senders import FORGES, GitHub, Message, Standard

@@ -7,9 +7,9 @@ from django.db.models.functions import Now
 from procrastinate.contrib.django.models import ProcrastinateJob
 from standardwebhooks import Webhook
 
-from reviews import events
 from reviews.actions import subscriptions
 from reviews.actors import SYSTEM
+from reviews.core import events
 from reviews.models.subscriptions import OutgoingDelivery
 from tests.cast import Team, ok, outcome, race, refused
 from tests.webhooks.receiver import Receiver
@@ -66,11 +66,11 @@ def test_an_event_that_is_rolled_back_is_not_queued(team, receiver):
     assert OutgoingDelivery.objects.count() == ProcrastinateJob.objects.count() == 0
 
 
-def test_announcing_costs_one_query_or_three_with_subscribers(team, django_assert_num_queries):
+def test_announcing_costs_no_query_or_three_with_subscribers(team, django_assert_num_queries):
     def publish():
         events.publish([events.event(SYSTEM, "issue.created", team.company) for _ in range(100)])
 
-    with django_assert_num_queries(1 + 1):
+    with django_assert_num_queries(1):
         publish()
     subscribe(team, "http://127.0.0.1/a"), subscribe(team, "http://127.0.0.1/b")
     with django_assert_num_queries(1 + 3):

@@ -5,11 +5,11 @@ from inspect import iscoroutinefunction
 
 from asgiref.sync import async_to_sync
 from django.db import connection
-from django.test import Client
 from procrastinate.contrib.django import app
 from procrastinate.contrib.django.models import ProcrastinateJob
 
 from reviews.models.forges import IncomingDelivery
+from tests import production
 from tests.cast import ok
 from tests.webhooks.senders import REVIEWER, GitHub
 
@@ -18,8 +18,14 @@ def ago(seconds):
     return datetime.now(UTC) - timedelta(seconds=seconds)
 
 
-def run_jobs():
-    """Run this package's queued jobs, oldest first, as the worker would. Those scheduled for later stay."""
+def run_jobs(even_later=False):
+    """Run this package's queued jobs, oldest first, as the worker would. Those scheduled for later stay.
+
+    With `even_later`, their time has come, though not that of any which they schedule.
+    """
+    if even_later:
+        with connection.cursor() as cursor:
+            cursor.execute("UPDATE procrastinate_jobs SET scheduled_at = NULL")
     jobs = ProcrastinateJob.objects.filter(task_name__regex=r"^(forges|subscriptions)\.", scheduled_at=None)
     while job := jobs.order_by("id").first():
         with connection.cursor() as cursor:
@@ -48,7 +54,7 @@ class Source:
 
     def post(self, message, secret=None):
         headers = self.sender.headers(message.event, message.body, secret or self.secret)
-        return Client().post(self.path, message.body, "application/json", headers=headers)
+        return production.send("POST", self.path, message.body, headers)
 
     def deliver(self, message):
         """Returns the result, and keeps the delivery as `last`."""

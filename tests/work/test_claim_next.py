@@ -1,7 +1,5 @@
 """What claim-next hands out, and what it holds back."""
 
-import json
-
 from reviews.actions.sweep import sweep
 from reviews.models import Issue
 from tests.cast import A_MOMENT_AGO, ok, refused, stage
@@ -65,7 +63,7 @@ def test_only_a_live_run_claims_and_asking_renews_its_lease(team):
     before = run.row.lease_expires_at
     reply = run.claim_next(waitSeconds=5)
     assert run.row.lease_expires_at > before
-    assert json.loads(reply["X-Baton-Wait"])["retry"] == 10
+    assert reply.wait.retry == 10
     run.lapse()
     assert refused(run.claim_next()) == "run_not_live"
     assert (refused(team.admin.post("/agents/me/claim-next")), refused(team.dev.post("/agents/me/claim-next"))) == (
@@ -75,15 +73,15 @@ def test_only_a_live_run_claims_and_asking_renews_its_lease(team):
 
 
 def attempt(bot, issue, then):
-    """One counted claim that ends as `then` says. Returns how long the issue then rests."""
+    """One counted claim that ends as `then` says. Returns how long the issue then waits."""
     run = bot.run()
     assert claimed(run, maxAttempts=3, backoffSeconds=60) == issue
     then(run)
     assert claimed(bot.run()) is None
     sweep()
-    resting = Issue.objects.filter(id=issue, retry_at__isnull=False)
-    seconds = [(row.retry_at - row.updated_at).total_seconds() for row in resting]
-    resting.update(retry_at=A_MOMENT_AGO)
+    waiting = Issue.objects.filter(id=issue, retry_at__isnull=False)
+    seconds = [(row.retry_at - row.updated_at).total_seconds() for row in waiting]
+    waiting.update(retry_at=A_MOMENT_AGO)
     sweep()
     return seconds
 

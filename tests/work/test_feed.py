@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from django.db import transaction
 
-from reviews import events
+from reviews.core import events
 from reviews.models import Comment, Event
 from reviews.queries import feed
 from tests.cast import ok, race

@@ -11,10 +11,20 @@ from django.utils.text import capfirst
 from reviews.models import Agent, Issue, Person
 
 TONES = {
-    "good": {"done", "approved", "active", "succeeded", "resolved", "applied", "delivered", "decided"},
+    "good": {"done", "approved", "active", "succeeded", "resolved", "applied", "delivered", "decided", "merged"},
     "busy": {"in_progress", "running", "applying", "unwinding", "started"},
     "wait": {"in_review", "pending", "open", "paused", "changes_requested", "high", "unmapped", "fenced", "stale"},
-    "bad": {"blocked", "failed", "timed_out", "uncertain", "critical", "escalated", "undo_failed", "malformed"},
+    "bad": {
+        "blocked",
+        "blocking",
+        "failed",
+        "timed_out",
+        "uncertain",
+        "critical",
+        "escalated",
+        "undo_failed",
+        "malformed",
+    },
 }
 UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))
 

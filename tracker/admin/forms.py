@@ -116,6 +116,28 @@ class Prose(forms.CharField):
         return _BROWSER_NEWLINE.sub("\n", super().to_python(value) or "")
 
 
+class Labels(forms.CharField):
+    def __init__(self) -> None:
+        super().__init__(max_length=(limits.NAME_LENGTH + 2) * limits.LABELS, required=False, help_text="With commas.")
+
+    def clean(self, value: Any) -> list[str]:
+        return [name for name in map(str.strip, super().clean(value).split(",")) if name]
+
+
+class Lines(forms.CharField):
+    """A list with one entry on each line, since an entry may hold a comma."""
+
+    def __init__(self, most: int, length: int, **options: Any) -> None:
+        super().__init__(max_length=most * (length + 2), required=False, widget=forms.Textarea({"rows": 3}), **options)
+        self.most, self.length = most, length
+
+    def clean(self, value: Any) -> tuple[str, ...]:
+        lines = tuple(dict.fromkeys(filter(None, map(str.strip, super().clean(value).splitlines()))))
+        if len(lines) > self.most or any(len(line) > self.length for line in lines):
+            raise forms.ValidationError(f"At most {self.most} lines, of {self.length} characters each.")
+        return lines
+
+
 def as_choice(principal: Principal | None) -> str:
     return f"{principal.type}:{principal.id}" if principal else ""
 

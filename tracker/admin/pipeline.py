@@ -3,9 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from reviews.issues.abbreviations import is_abbreviation
 from reviews.models import Decision, Grounds, Issue, Outcome, ReviewStatus, Stage
+from reviews.models.landing import CheckResult
 from reviews.principals import Principal
+from reviews.queries.checks import latest_results
 from reviews.queries.stages import Stages
+from reviews.stages.kinds import kind_of
 from tracker.admin import cells
 
 
@@ -20,10 +24,14 @@ class Place:
 @dataclass(frozen=True)
 class Step:
     stage: Stage
-    # "passed", "pending", "escalated", "changes_requested" or "not_started".
+    # "passed", "pending", "escalated", "changes_requested", "failed" or "not_started".
     state: str
     approvals: int
     places: list[Place]
+    # What settles it, if not votes.
+    settled_by: str = ""
+    # Each check that it names, with the result that counts, if any, or else a note.
+    checks: Sequence[tuple[str, CheckResult | None, str]] = ()
 
 
 def steps(issue: Issue, stages: Stages, decisions: Sequence[Decision], names: Mapping[str, str]) -> list[Step]:
@@ -43,9 +51,8 @@ def _state(issue: Issue, stage: Stage) -> str:
 def _step(issue: Issue, stage: Stage, decisions: Sequence[Decision], names: Mapping[str, str]) -> Step:
     state = _state(issue, stage)
     pending = state in ("pending", "escalated")
-    own = [] if state == "not_started" else [decision for decision in decisions if decision.stage_id == stage.id]
-    opening_id = issue.opening_id if pending else own[-1].opening_id if own else None
-    votes = [decision for decision in own if decision.opening_id == opening_id]
+    shown = {*issue.standing_vote_ids, issue.last_decision_id if state == "changes_requested" else None}
+    votes = [decision for decision in decisions if decision.stage_id == stage.id and decision.id in shown]
 
     def name(principal: Principal | None) -> str:
         return names.get(str(principal and principal.id), "A former member")
@@ -56,11 +63,30 @@ def _step(issue: Issue, stage: Stage, decisions: Sequence[Decision], names: Mapp
             by_another = f"by {name(vote.actor)}" if vote.actor != holder else ""
             return Place(badge, vote.outcome, "override" if vote.grounds == Grounds.OVERRIDE else by_another)
         if pending and holder == issue.pinned:
-            return Place(badge, "pinned", "to decide")
+            return Place(badge, "pinned", "to decide" if stage.seats else "to see to it")
         return Place(badge, "author", "author") if holder.id in issue.author_ids else Place(badge, "")
 
     # Someone the stage was escalated to, or who overrode it, is not among its participants.
     outsiders = [vote.actor for vote in votes if vote.actor and vote.seat in (None, vote.actor.id)]
     holders = [*stage.principals, *outsiders, *([issue.pinned] if pending and issue.pinned else [])]
     approvals = sum(vote.outcome == Outcome.APPROVED and vote.seat is not None for vote in votes)
-    return Step(stage, state, approvals, [place(holder) for holder in dict.fromkeys(holders)])
+    places = [place(holder) for holder in dict.fromkeys(holders)]
+    if stage.seats:
+        return Step(stage, state, approvals, places)
+    state = "failed" if state == "changes_requested" and not issue.last_decision_id else state
+    return Step(stage, state, approvals, places, kind_of(stage).describe(stage), _checks(issue, stage))
+
+
+def _checks(issue: Issue, stage: Stage) -> list[tuple[str, CheckResult | None, str]]:
+    if not stage.checks:
+        return []
+    counted, own = (
+        {
+            each.name: each
+            for each in latest_results(issue, issue.revision, by_authors=flag).filter(name__in=stage.checks)
+        }
+        for flag in (False, True)
+    )
+    notes = dict.fromkeys(own, "an author's result does not count")
+    missing = "the revision is abbreviated" if is_abbreviation(issue.revision) else "no result yet"
+    return [(name, counted.get(name), notes.get(name, missing)) for name in stage.checks]

@@ -1,8 +1,9 @@
 """Settings for DRF and drf-spectacular. Imported by the settings, so it imports no models."""
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": [],
-    "DEFAULT_PERMISSION_CLASSES": [],
+    "DEFAULT_AUTHENTICATION_CLASSES": ["tracker.api.identity.BearerAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_THROTTLE_CLASSES": ["tracker.api.identity.TokenRateThrottle"],
     "DEFAULT_SCHEMA_CLASS": "tracker.api.schema.OperationSchema",
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
@@ -15,6 +16,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Checkout locks, review stages and one decision per seat, for teams of agents.",
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
+    "SERVE_AUTHENTICATION": [],
     "SERVE_INCLUDE_SCHEMA": False,
     "SCHEMA_PATH_PREFIX": "/api",
     "SWAGGER_UI_DIST": "SIDECAR",

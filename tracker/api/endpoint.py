@@ -11,14 +11,14 @@ from rest_framework.views import APIView
 
 from reviews.actions.idempotency import Answer, once
 from reviews.actors import Actor
-from reviews.queries.issues import find_issue
+from reviews.queries.issues import Snapshot, find_issue
 from reviews.queries.lookups import find_agent, find_company, find_recovery, find_run
 from reviews.refusals import Code, Refusal, not_found
 from tracker.api import identity, inputs, wire
 from tracker.server.messages import Wait
 
 Shape = TypeVar("Shape")
-# A waiter asks again at least this often, in case a hint was lost.
+# A waiter asks again at least this often, in case a notification was lost.
 LONGEST_SILENCE_SECONDS = 30
 LOOKUPS: dict[str, Callable[[Actor, str], object]] = {
     "company": find_company,
@@ -81,11 +81,14 @@ class Endpoint(APIView):
     client_request_id = ""
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        """Replaces DRF's negotiation, which has nothing to choose here, and its session-minded authentication."""
-        credential = identity.authenticate(request)
-        self.actor = credential.actor
-        if credential.revoked and request.method in ("GET", "HEAD") and kwargs.get("run") != str(self.actor.run_id):
-            raise identity.unknown_token()
+        """DRF's checks, with the throttles first, so that a flood costs no query. There is nothing to negotiate."""
+        self.format_kwarg = None
+        if not identity.is_replay(request):
+            self.check_throttles(request)
+        self.perform_authentication(request)
+        self.check_permissions(request)
+        if isinstance(request.user, identity.Caller):
+            self.actor = request.user.actor
 
     def find(self, name: str, reference: str) -> object:
         """A path parameter as the handler gets it: an object in the caller's companies, or else the text."""
@@ -100,6 +103,9 @@ class Endpoint(APIView):
         if any("\0" in value for value in path.values()):
             raise not_found("resource")
         arguments = {name: self.find(name, reference) for name, reference in path.items()}
+        for found in arguments.values():
+            if not isinstance(found, str):
+                self.check_object_permissions(request, found.issue if isinstance(found, Snapshot) else found)
         if spec.query:
             arguments["query"] = inputs.read(spec.query, request.query_params)
         sent, key = {}, ""

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from django.core.exceptions import SuspiciousOperation
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from typing_extensions import TypedDict
 
-from reviews.refusals import Code, Refusal
+from reviews.refusals import Code, Refusal, not_found
 from tracker.api import wire
 
 _CODES_BY_STATUS = {
@@ -26,6 +26,9 @@ _CODES_BY_STATUS = {
         Code.STAGE_CHANGED,
         Code.STALE_REVISION,
         Code.ALREADY_DECIDED,
+        Code.ALREADY_ANSWERED,
+        Code.OPEN_FINDINGS,
+        Code.MERGE_UNDER_WAY,
         Code.ALREADY_LINKED,
         Code.NEEDS_RECOVERY,
         Code.TREE_HELD,
@@ -39,6 +42,8 @@ _CODES_BY_STATUS = {
         Code.SELF_REVIEW,
         Code.NO_ELIGIBLE_PARTICIPANT,
         Code.COMMENT_REQUIRED,
+        Code.REVISION_REQUIRED,
+        Code.CONTRADICTORY_VERDICT,
         Code.BLOCKED,
         Code.CYCLE,
         Code.INVALID_POLICY,
@@ -74,6 +79,16 @@ def handle(error: Exception, context: dict[str, Any]) -> HttpResponse | None:
             return refuse(
                 Refusal(Code.METHOD_NOT_ALLOWED, "This route does not take that method. See the Allow header.")
             )
+        case exceptions.NotAuthenticated() | exceptions.AuthenticationFailed():
+            return refuse(Refusal(Code.UNAUTHENTICATED, str(error.detail)))
+        case exceptions.PermissionDenied():
+            return refuse(Refusal(Code.FORBIDDEN, str(error.detail)))
+        case exceptions.NotFound() | Http404():
+            return refuse(not_found("resource"))
+        case exceptions.Throttled():
+            response = refuse(Refusal(Code.RATE_LIMITED, str(error.detail)))
+            response["Retry-After"] = getattr(error, "wait", None) or 1
+            return response
         case SuspiciousOperation():
             return refuse(Refusal(Code.INVALID_REQUEST, str(error)))
     return None

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from rest_framework.exceptions import ValidationError
 from rest_framework.request import Request
 
-from reviews.sql import Row
+from reviews.db.sql import Row
 from tracker.api.inputs import one_of
 
 

@@ -1,4 +1,4 @@
-"""Reading a review policy."""
+"""Reading a review policy, and a company's rules."""
 
 from typing import Any
 
@@ -6,9 +6,12 @@ from rest_framework import serializers
 
 from reviews import limits
 from reviews.models import StageType
-from reviews.policies import Policy, Seat, Terms
+from reviews.models.stages import MergeMethod
+from reviews.policy.policies import Policy, Seat, Terms
+from reviews.policy.review_rules import Rule
 from reviews.principals import Principal
-from tracker.api.inputs import BoundedList, Choice, Input, optional_id
+from reviews.stages.kinds import KINDS
+from tracker.api.inputs import BoundedList, Choice, Input, OptionalText, Text, optional_id
 
 
 class ParticipantInput(Input):
@@ -27,15 +30,23 @@ class ParticipantInput(Input):
 class StageInput(Input):
     id = optional_id()
     type = Choice(StageType.values)
-    participants = BoundedList(child=ParticipantInput(), max_length=limits.PARTICIPANTS)
+    participants = BoundedList(child=ParticipantInput(), max_length=limits.PARTICIPANTS, required=False)
     approvals_needed = serializers.IntegerField(min_value=1, max_value=limits.PARTICIPANTS, required=False)
     stand_ins = serializers.BooleanField(required=False)
     deadline_seconds = serializers.IntegerField(
         min_value=1, max_value=limits.DEADLINE_SECONDS, required=False, allow_null=True
     )
+    checks = BoundedList(child=Text(limits.CHECK_NAME_LENGTH), max_length=limits.CHECKS, required=False)
+    auto = serializers.BooleanField(required=False, help_text="Baton merges the pull request.")
+    method = Choice(MergeMethod.values, required=False)
 
     def validate(self, attrs: dict[str, Any]) -> Terms:
-        return Terms(seats=tuple(attrs.pop("participants")), **attrs)
+        kind = KINDS[attrs["type"]]
+        if kind.needs_participants and "participants" not in attrs:
+            raise serializers.ValidationError({"participants": ["This field is required."]})
+        attrs.setdefault("stand_ins", kind.allows_stand_ins)
+        attrs["checks"] = tuple(dict.fromkeys(name.strip() for name in attrs.get("checks", ())))
+        return Terms(seats=tuple(attrs.pop("participants", ())), **attrs)
 
 
 class PolicyInput(Input):
@@ -49,3 +60,18 @@ class PolicyInput(Input):
 
     def validate(self, attrs: dict[str, Any]) -> Policy:
         return Policy(stages=tuple(attrs.pop("stages", ())), **attrs)
+
+
+def label_list() -> BoundedList:
+    return BoundedList(child=Text(limits.NAME_LENGTH), max_length=limits.LABELS, required=False)
+
+
+class RuleInput(Input):
+    name = OptionalText(limits.NAME_LENGTH)
+    labels = label_list()
+    paths = BoundedList(child=Text(limits.PATTERN_LENGTH), max_length=limits.PATTERNS, required=False)
+    stages = BoundedList(child=StageInput(), max_length=limits.STAGES)
+
+    def validate(self, attrs: dict[str, Any]) -> Rule:
+        lists = {name: tuple(attrs.get(name, ())) for name in ("stages", "labels", "paths")}
+        return Rule(name=attrs.get("name", ""), **lists)

@@ -8,10 +8,10 @@ from tracker.api import routes
 from tracker.api.errors import no_such_route
 from tracker.api.health import health
 
+BUSIEST = ["issues", "checkout", "comments"]  # Django tries patterns in order
+modules = dict.fromkeys([*BUSIEST, *(module.name for module in iter_modules(routes.__path__))])
 resources: list[URLPattern] = [
-    pattern
-    for module in iter_modules(routes.__path__, f"{routes.__name__}.")
-    for pattern in import_module(module.name).urlpatterns
+    pattern for module in modules for pattern in import_module(f"{routes.__name__}.{module}").urlpatterns
 ]
 
 urlpatterns = [

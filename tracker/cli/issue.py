@@ -4,6 +4,7 @@ from typing import Any, BinaryIO, get_args
 
 import click
 
+from tracker.cli import findings, waits
 from tracker.cli.everyday import company_option, file_option, json_option, print_json, read_text, require_text, say
 from tracker.client.errors import ClientError, Refused
 from tracker.client.verbs import Priority, Status, Verbs
@@ -28,6 +29,7 @@ def issue() -> None:
 @click.option("--status", type=click.Choice(["backlog", "todo"]), default="todo", show_default=True)
 @click.option("--parent", metavar="ISSUE")
 @click.option("--blocked-by", metavar="ISSUE", multiple=True)
+@click.option("-l", "--label", "labels", metavar="NAME", multiple=True, help="Can be repeated.")
 @company_option
 @json_option
 def create(description: str | None, file: BinaryIO | None, company: str | None, as_json: bool, **fields: Any) -> None:
@@ -43,6 +45,7 @@ def create(description: str | None, file: BinaryIO | None, company: str | None, 
 @issue.command("list")
 @click.option("-s", "--status", "statuses", type=click.Choice(get_args(Status)), multiple=True, help="Can be repeated.")
 @click.option("-a", "--assignee", metavar="WHO")
+@click.option("-l", "--label", "labels", metavar="NAME", multiple=True, help="Repeat it for any of several.")
 @click.option("-q", "--search", metavar="WORDS")
 @click.option("-n", "--limit", type=click.IntRange(1, 1000), default=50, show_default=True)
 @click.option("--offset", type=click.IntRange(min=0), default=0, help="Skip this many.")
@@ -111,6 +114,22 @@ def submit(name: str, text: str | None, file: BinaryIO | None, revision: str | N
         say(f"Submitted {submitted['identifier']}. It is now {submitted['status']}.")
 
 
+@issue.command("open-pr")
+@click.argument("name", metavar="ISSUE")
+@click.argument("repository")
+@click.argument("branch")
+@click.option("--base", help="The target branch. Left out, the repository's default.")
+@click.option("--source", help="The webhook source, if several have a token.")
+@json_option
+def open_pull_request(name: str, as_json: bool, **order: str | None) -> None:
+    """Have Baton open and link a pull request for a BRANCH that is pushed. REPOSITORY is such as acme/shop."""
+    asked = Verbs.from_environment().open_pull_request(name, **order)
+    if as_json:
+        print_json(asked)
+    else:
+        say(f"Baton is opening it. If the forge refuses, {name} is flagged for a person.")
+
+
 def _verdict_command(command_name: str, outcome: str, summary: str, done: str) -> None:
     @issue.command(command_name, help=summary)
     @click.argument("name", metavar="ISSUE")
@@ -118,13 +137,16 @@ def _verdict_command(command_name: str, outcome: str, summary: str, done: str) -
     @file_option
     @click.option("--opening", metavar="ID", help="Decide only this opening, as `baton issue show` printed it.")
     @click.option("--revision", help="Decide only if this is still the issue's revision.")
+    @click.option("--finding", "findings", metavar="[PATH[:LINE]:] TEXT", multiple=True, help="Can be repeated.")
+    @click.option("--resolves", metavar="ID", multiple=True, help="Another's finding that has been dealt with.")
     @json_option
     def decide(
-        name: str, text: str | None, file: BinaryIO | None, opening: str | None, revision: str | None, as_json: bool
+        name: str, text: str | None, file: BinaryIO | None, opening: str | None, as_json: bool, **more: Any
     ) -> None:
         reason = require_text(text, file, "your reason")
         try:
-            decision = Verbs.from_environment().decide(name, outcome, reason, opening, revision)
+            more["findings"] = [findings.read_finding(each) for each in more["findings"]]
+            decision = Verbs.from_environment().decide(name, outcome, reason, opening, **more)
         except Refused as refusal:
             if refusal.code == "already_decided" and not opening:
                 raise ClientError("You have voted. To decide a further stage, name it with --opening.") from None
@@ -137,3 +159,5 @@ def _verdict_command(command_name: str, outcome: str, summary: str, done: str) -
 
 _verdict_command("approve", "approved", "Approve the pending stage. TEXT is your reason.", "Approved")
 _verdict_command("request-changes", "changes_requested", "Send the work back. TEXT is your reason.", "Sent back")
+for command in (*findings.COMMANDS, *waits.COMMANDS):
+    issue.add_command(command)

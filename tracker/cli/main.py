@@ -29,6 +29,8 @@ SECTIONS = {
     "Everyday work": {
         "issue": Entry("tracker.cli.issue:issue", "Create, read, submit and review issues."),
         "inbox": Entry("tracker.cli.inbox:inbox", "Show what waits for you."),
+        "status": Entry("tracker.cli.status:status", "Show what is running, what waits and what is stuck."),
+        "logs": Entry("tracker.cli.logs:logs", "Print what an issue's runs have printed."),
         "agent": Entry("tracker.cli.agent:agent", "Add agents."),
     },
 }

@@ -6,9 +6,11 @@ from typing import Any
 import click
 
 from tracker.cli.running import SETTINGS, log_to, make_runner, runner_parameters
+from tracker.client.durations import seconds_in
 from tracker.client.errors import ClientError
 from tracker.runner.status import StatusDisplay
-from tracker.runner.worker import Worker, Worktrees
+from tracker.runner.worker import Worker
+from tracker.runner.worktrees import Worktrees
 from tracker.workspaces.directory import WorkspaceDirectory, default_root
 from tracker.workspaces.errors import WorkspaceError
 from tracker.workspaces.git import find_repository
@@ -20,19 +22,28 @@ from tracker.workspaces.git import find_repository
 )
 @click.option(
     "--max-attempts",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, 20),
     default=3,
     show_default=True,
     help="After this many runs that do not move an issue, it goes to a person.",
 )
 @click.option(
     "--backoff",
-    type=click.IntRange(min=0),
+    type=click.IntRange(0, 86_400),
     default=10,
     show_default=True,
     metavar="SECONDS",
-    help="How long an issue rests after such a run. It doubles each time.",
+    help="How long an issue waits after such a run. It doubles each time.",
 )
+@click.option(
+    "--only",
+    type=click.Choice(["work", "review", "check", "merge"]),
+    multiple=True,
+    help="Claim nothing else. Can be repeated.",
+)
+@click.option("--timeout", type=seconds_in, metavar="TIME", help="Stop a command that runs for longer, such as 30m.")
+@click.option("--silence", type=seconds_in, metavar="TIME", help="Stop a command that prints nothing for this long.")
+@click.option("--logs/--no-logs", default=True, help="Send the command's output to the server, with secrets masked.")
 @click.option("--until-idle", is_flag=True, help="Exit when no issue is ready and no command is running.")
 @click.option(
     "--worktrees",
@@ -54,12 +65,16 @@ def work(
     until_idle: bool,
     repository: Path | None,
     worktree_root: Path | None,
+    only: tuple[str, ...] = (),
+    timeout: float | None = None,
+    silence: float | None = None,
+    logs: bool = True,
     **settings: Any,
 ) -> None:
     """Wait for work as the agent whose key is in BATON_AGENT_KEY, and run COMMAND once for each issue.
 
     The command starts as under `baton run`, holding the issue that BATON_ISSUE names. It should submit the issue,
-    or decide it if BATON_ISSUE_STATUS is in_review.
+    or decide it if BATON_ISSUE_STATUS is in_review. Exit status 75 reports an outage, which spends no attempt.
     """
     worktrees = _worktrees(repository, worktree_root)
     runner = make_runner(**settings)
@@ -67,7 +82,9 @@ def work(
     log_to(display)
     runner.interrupts.listen()
     with display.shown():
-        Worker(runner, display, concurrency, max_attempts, backoff, until_idle, worktrees).work()
+        Worker(
+            runner, display, concurrency, max_attempts, backoff, until_idle, worktrees, only, timeout, silence, logs
+        ).work()
 
 
 def _worktrees(repository: Path | None, root: Path | None) -> Worktrees | None:

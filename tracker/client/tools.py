@@ -1,7 +1,7 @@
 """The everyday verbs as MCP tools. A docstring here is what the model reads."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib.metadata import version
 from typing import Literal, ParamSpec
@@ -9,9 +9,11 @@ from typing import Literal, ParamSpec
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
+from pydantic import BaseModel
 
 from tracker.client.environment import variable
 from tracker.client.errors import ClientError, Refused
+from tracker.client.tool_arguments import StrictServer
 from tracker.client.verbs import Priority, Status, Verbs
 
 P = ParamSpec("P")
@@ -22,10 +24,23 @@ _INSTRUCTIONS = (
 )
 
 
+class Finding(BaseModel, extra="forbid"):
+    """On a line of the new file, on a file, or on the whole. With a request for changes, it blocks by default."""
+
+    body: str
+    path: str | None = None
+    line: int | None = None
+    blocking: bool | None = None
+
+
+def _sent(findings: Sequence[Finding]) -> list[dict[str, object]]:
+    return [finding.model_dump() for finding in findings]
+
+
 def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
     """`verbs` makes a fresh set for each call, so that agents added meanwhile are known."""
     current = f" You are working on {issue}." if (issue := variable("BATON_ISSUE")) else ""
-    server = MCPServer(
+    server = StrictServer(
         "baton", instructions=_INSTRUCTIONS + current, version=version("baton-tracker"), log_level="WARNING"
     )
 
@@ -45,14 +60,46 @@ def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
         search: str | None = None,
         limit: int = 50,
         offset: int = 0,
+        labels: tuple[str, ...] = (),
     ) -> object:
         """List issues. `assignee` is a name or "me"."""
-        return verbs().list_issues(statuses=statuses, assignee=assignee, search=search, limit=limit, offset=offset)
+        return verbs().list_issues(
+            statuses=statuses, assignee=assignee, search=search, limit=limit, offset=offset, labels=labels
+        )
 
     @tool(reads=True)
     def show_issue(issue: str, comments: int = 20) -> object:
-        """An issue with its stages, decisions and latest comments."""
+        """An issue with its stages, decisions, latest comments, questions, open findings and check results."""
         return verbs().show_issue(issue, comments)
+
+    @tool(reads=True)
+    def show_change(issue: str, revision: str | None = None) -> object:
+        """The paths and the diff of an issue's revision. If reportedBy is "author", nobody has confirmed them."""
+        return verbs().change(issue, revision)
+
+    @tool(reads=True)
+    def list_findings(issue: str, resolved_too: bool = False) -> object:
+        """What reviewers have found, with the replies. An open blocking finding keeps its stage from passing."""
+        return verbs().findings(issue, resolved_too=resolved_too)
+
+    @tool()
+    def add_finding(
+        issue: str, text: str, path: str | None = None, line: int | None = None, blocking: bool = False
+    ) -> object:
+        """Raise a finding without deciding."""
+        return verbs().add_finding(issue, {"body": text, "path": path, "line": line, "blocking": blocking})
+
+    @tool()
+    def reply_to_finding(finding: str, text: str) -> object:
+        """Answer a finding, by its id. Only a reviewer's decision resolves it."""
+        return verbs().reply(finding, text)
+
+    @tool()
+    def open_pull_request(
+        issue: str, repository: str, branch: str, base: str | None = None, source: str | None = None
+    ) -> object:
+        """Have Baton open and link a pull request for a branch that you have pushed. `repository` is like acme/shop."""
+        return verbs().open_pull_request(issue, repository=repository, branch=branch, base=base, source=source)
 
     @tool()
     def create_issue(
@@ -65,6 +112,7 @@ def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
         blocked_by: tuple[str, ...] = (),
         reviewers: tuple[str, ...] = (),
         approvers: tuple[str, ...] = (),
+        labels: tuple[str, ...] = (),
     ) -> object:
         """Create an issue. `reviewers` make a review stage, and `approvers` an approval stage after it."""
         return verbs().create_issue(
@@ -77,6 +125,7 @@ def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
             blocked_by=blocked_by,
             reviewers=reviewers,
             approvers=approvers,
+            labels=labels,
         )
 
     @tool()
@@ -85,19 +134,56 @@ def tool_server(verbs: Callable[[], Verbs]) -> MCPServer:
         return verbs().comment(issue, text)
 
     @tool()
+    def ask(issue: str, text: str, options: tuple[str, ...] = ()) -> object:
+        """Ask a person what you cannot find out or decide, then stop. You get the issue again with the answer."""
+        return verbs().ask(issue, text, options)
+
+    @tool()
+    def answer(issue: str, text: str, question_id: str | None = None) -> object:
+        """Answer an issue's open question, if you are a person."""
+        return verbs().answer(issue, text, question_id)
+
+    @tool()
+    def retry(issue: str) -> object:
+        """Give an issue back to the agent that kept failing at it, if you are a person."""
+        return verbs().retry(issue)
+
+    @tool(reads=True)
+    def status(limit: int = 20) -> object:
+        """What is running, what waits for whom and why, and what is stuck."""
+        return verbs().status(limit)
+
+    @tool()
     def submit(issue: str, comment: str | None = None, revision: str | None = None) -> object:
         """Hand in finished work: to its reviewers, or as done if it has none. `revision` is, say, a commit id."""
         return verbs().submit(issue, comment, revision)
 
     @tool()
-    def approve(issue: str, reason: str, opening_id: str | None = None, revision: str | None = None) -> object:
-        """Approve the pending stage. Pass the executionState.openingId that you read, so you approve only that."""
-        return verbs().decide(issue, "approved", reason, opening_id, revision)
+    def approve(
+        issue: str,
+        reason: str,
+        opening_id: str | None = None,
+        revision: str | None = None,
+        findings: tuple[Finding, ...] = (),
+        resolves: tuple[str, ...] = (),
+    ) -> object:
+        """Approve the pending stage. To approve only what you read, pass executionState.openingId as opening_id.
+
+        It resolves your own findings. Name in `resolves` the ids of others' findings that have been dealt with.
+        """
+        return verbs().decide(issue, "approved", reason, opening_id, revision, _sent(findings), resolves)
 
     @tool()
-    def request_changes(issue: str, reason: str, opening_id: str | None = None, revision: str | None = None) -> object:
-        """Send the work back to its author. Pass the executionState.openingId that you read."""
-        return verbs().decide(issue, "changes_requested", reason, opening_id, revision)
+    def request_changes(
+        issue: str,
+        reason: str,
+        opening_id: str | None = None,
+        revision: str | None = None,
+        findings: tuple[Finding, ...] = (),
+        resolves: tuple[str, ...] = (),
+    ) -> object:
+        """Send the work back to its author. Pass the executionState.openingId that you read as opening_id."""
+        return verbs().decide(issue, "changes_requested", reason, opening_id, revision, _sent(findings), resolves)
 
     @tool()
     def add_agent(

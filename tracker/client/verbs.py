@@ -5,10 +5,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
+from urllib.parse import quote
+from uuid import UUID
 
 from tracker.client.environment import everyday_client, variable
 from tracker.client.errors import ClientError
 from tracker.client.http import Client, Json, issue_path
+from tracker.client.text import one_line
 
 Status = Literal["backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled"]
 Priority = Literal["critical", "high", "medium", "low"]
@@ -52,6 +55,7 @@ class Verbs:
         blocked_by: Sequence[str] = (),
         reviewers: Sequence[str] = (),
         approvers: Sequence[str] = (),
+        labels: Sequence[str] = (),
     ) -> Json:
         stages = [
             {"type": kind, "participants": [self._principal(name) for name in names]}
@@ -67,6 +71,7 @@ class Verbs:
             "priority": priority,
             "parentId": parent and self.issue(parent)["id"],
             "blockedByIssueIds": [self.issue(blocker)["id"] for blocker in blocked_by] or None,
+            "labels": list(labels) or None,
             "executionPolicy": {"stages": stages} if stages else None,
             **self._assignee_fields(assignee),
         }
@@ -81,20 +86,78 @@ class Verbs:
         search: str | None = None,
         limit: int = 50,
         offset: int = 0,
+        labels: Sequence[str] = (),
+        waiting_for: Sequence[str] = (),
     ) -> list[Json]:
         filters = {"status": ",".join(statuses) or None, "q": search, **self._assignee_fields(assignee)}
+        filters |= {"label": ",".join(labels) or None, "waitingFor": ",".join(waiting_for) or None}
         return list(self.client.get(f"{self._company_path}/issues", limit=limit, offset=offset, **filters))
 
     def issue(self, issue: str) -> Json:
         return dict(self.client.get(issue_path(issue)))
 
     def show_issue(self, issue: str, comments: int = 20) -> Json:
-        """The issue with its `decisions` and its latest `comments`, both oldest first."""
+        """The issue with its `decisions`, latest `comments`, `questions`, open `findings` and `checks`."""
         return {
             **self.issue(issue),
             "decisions": self.client.get(f"{issue_path(issue)}/decisions"),
             "comments": self.client.get(f"{issue_path(issue)}/comments", order="desc", limit=comments)[::-1],
+            "questions": self.questions(issue),
+            "findings": self.findings(issue),
+            "checks": self.client.get(f"{issue_path(issue)}/checks"),
         }
+
+    def findings(self, issue: str, *, resolved_too: bool = False) -> list[Json]:
+        status = None if resolved_too else "open"
+        return list(self.client.get(f"{issue_path(issue)}/findings", status=status, limit=1000))
+
+    def add_finding(self, issue: str, finding: Json) -> Json:
+        with self._writer() as writer:
+            return dict(writer.request("POST", f"{issue_path(issue)}/findings", finding))
+
+    def reply(self, finding: str, text: str) -> Json:
+        try:
+            id = UUID(finding.strip())
+        except ValueError:
+            raise ClientError(f"{finding!r} is not the id of a finding. `baton issue findings` lists them.") from None
+        with self._writer() as writer:
+            return dict(writer.post(f"/findings/{id}/reply", body=text))
+
+    def questions(self, issue: str) -> list[Json]:
+        return list(self.client.get(f"{issue_path(issue)}/questions", limit=1000))
+
+    def ask(self, issue: str, text: str, options: Sequence[str] = ()) -> Json:
+        with self._writer() as writer:
+            return dict(writer.post(f"{issue_path(issue)}/questions", body=text, options=list(options) or None))
+
+    def answer(self, issue: str, text: str, question: str | None = None) -> Json:
+        """`question` is an id, and is needed only if several are open."""
+        wanted = [
+            each for each in self.questions(issue) if (each["id"] == question if question else each["status"] == "open")
+        ]
+        if not wanted:
+            raise ClientError(f"{issue} has no question {question}." if question else f"{issue} has no open question.")
+        if len(wanted) > 1:
+            listed = "".join(f"\n  {each['id']}  {one_line(each['body'])[:80]}" for each in wanted)
+            raise ClientError(f"{issue} has several open questions. Name one by its id:{listed}")
+        with self._writer() as writer:
+            return dict(writer.post(f"/questions/{wanted[0]['id']}/answer", body=text))
+
+    def retry(self, issue: str) -> Json:
+        with self._writer() as writer:
+            return dict(writer.post(f"{issue_path(issue)}/retry"))
+
+    def status(self, limit: int = 50) -> Json:
+        return dict(self.client.get(f"{self._company_path}/status", limit=limit))
+
+    def change(self, issue: str, revision: str | None = None) -> Json:
+        if not (revision := revision or self.issue(issue)["revision"]):
+            raise ClientError(f"{issue} has no revision, and so no change.")
+        return dict(self.client.get(f"{issue_path(issue)}/changes/{quote(revision, safe='', errors='replace')}"))
+
+    def open_pull_request(self, issue: str, source: str | None = None, **order: str | None) -> Json:
+        with self._writer() as writer:
+            return dict(writer.post(f"{issue_path(issue)}/pull-requests", webhookSource=source, **order))
 
     def comment(self, issue: str, text: str) -> Json:
         with self._writer() as writer:
@@ -111,12 +174,20 @@ class Verbs:
             return dict(writer.patch(issue_path(issue), status=status, comment=comment, revision=revision))
 
     def decide(
-        self, issue: str, outcome: str, comment: str, opening: str | None = None, revision: str | None = None
+        self,
+        issue: str,
+        outcome: str,
+        comment: str,
+        opening: str | None = None,
+        revision: str | None = None,
+        findings: Sequence[Json] = (),
+        resolves: Sequence[str] = (),
     ) -> Json:
         opening = opening or self._opening(issue)
         with self._writer() as writer:
             fields = {"outcome": outcome, "comment": comment, "openingId": opening, "revision": revision}
-            return dict(writer.post(f"{issue_path(issue)}/decisions", **fields))
+            remarks = {"findings": list(findings) or None, "resolves": list(resolves) or None}
+            return dict(writer.post(f"{issue_path(issue)}/decisions", **fields, **remarks))
 
     def names(self, company_id: str) -> dict[str, str]:
         """Agents' and people's names by their ids."""

@@ -24,10 +24,10 @@ from reviews.actions.keys import create_agent_key
 from reviews.actions.runs import Process, cancel_run, finish_run, heartbeat, open_run
 from reviews.actions.sweep import sweep
 from reviews.actors import Actor
-from reviews.editing import Changes
+from reviews.issues.editing import Changes
 from reviews.models import Agent, Company, Issue, Opening, Outcome, Role, Run, RunStatus, StageType, Status
 from reviews.models.cascades import HoldMode
-from reviews.policies import Policy, Seat, Terms
+from reviews.policy.policies import Policy, Seat, Terms
 from reviews.principals import Principal
 
 LEASE_SECONDS = 8 * 3_600

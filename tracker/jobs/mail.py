@@ -1,19 +1,22 @@
-"""Mail to a person when a stage, or work that agents have failed at, comes to them."""
+"""Mail to a person when a stage, a flag, a question or a stuck issue comes to them."""
 
 from collections.abc import Sequence
 from email.utils import parseaddr
 from smtplib import SMTPRecipientsRefused
+from uuid import UUID
 
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.dispatch import receiver
+from django.utils.text import capfirst
 from procrastinate.contrib.django import app
 
-from reviews.announcing import DELIVERIES
-from reviews.events import published
-from reviews.models import Event, Issue, Person, Status
+from reviews.core.events import published
+from reviews.core.outbox import DELIVERIES
+from reviews.models import Event, Issue, Person, StageType, Status, Upset, WaitReason
 from tracker.jobs import PATIENT
 from tracker.public_urls import issue_url
+from tracker.wording import ESCALATIONS, REMEDIES
 
 # By event: the subject's start, and the first sentence.
 OCCASIONS = {
@@ -21,6 +24,21 @@ OCCASIONS = {
     "issue.escalated": ("Escalated to you", "A stage has been escalated to you. Your decision settles it."),
     "issue.review_overdue": ("Still waiting for you", "A stage that was escalated to you still waits."),
     "issue.handed_to_person": ("Handed to you", "Agents kept failing at this issue, so it is now yours."),
+    "issue.flagged": ("Look again", "This issue is done but not merged, and its review may no longer hold."),
+    "issue.question_asked": ("A question for you", "The work on this issue waits for your answer."),
+    "issue.stuck": ("Stuck", "This issue needs you: {reason}."),
+}
+# For a stage that no decision passes, by its type and the event.
+WITHOUT_VOTES = {
+    (StageType.MERGE, "issue.stage_pinned"): ("Ready to merge", "Its stages have passed. Merge its pull request."),
+    (StageType.MERGE, "issue.escalated"): (
+        "Not merged",
+        "It has not been merged: {reason}. Mend that, merge it yourself, or send it back.",
+    ),
+    (StageType.CHECK, "issue.escalated"): (
+        "Checks not passed",
+        "Its checks have not passed: {reason}. Run them again, send it back, or have an admin override.",
+    ),
 }
 
 
@@ -49,19 +67,49 @@ def send(event_id: int) -> None:
 
 
 def _still_waits(event: Event, issue: Issue, person: Person) -> bool:
+    if event.action == "issue.flagged":
+        return issue.flagged_user_id == person.id
+    if event.action == "issue.question_asked":
+        return UUID(event.details["questionId"]) in issue.open_question_ids
+    if event.action == "issue.stuck":
+        is_retrying = issue.outage_lasted and event.details["reason"] == WaitReason.LONG_OUTAGE
+        return is_retrying or (issue.waiting_user_id, issue.waiting_reason) == (person.id, event.details["reason"])
     if event.action == "issue.handed_to_person":
         return issue.assignee_user_id == person.id and issue.status == Status.BLOCKED
     return issue.pinned_user_id == person.id and str(issue.opening_id) == event.details["openingId"]
 
 
+def _words(event: Event, issue: Issue) -> tuple[str, str]:
+    facts = event.details
+    if event.action == "issue.flagged":
+        occasion, sentence = OCCASIONS[event.action]
+        cause = f"{capfirst(str(Upset(facts['cause']).label))}."
+        return occasion, f"{sentence} {cause}" if issue.status == Status.DONE else cause
+    if event.action == "issue.stuck":
+        occasion, sentence = OCCASIONS[event.action]
+        return occasion, f"{sentence.format(reason=WaitReason(facts['reason']).label)} {REMEDIES[facts['reason']]}"
+    occasion, sentence = WITHOUT_VOTES.get((facts.get("stageType"), event.action), OCCASIONS[event.action])
+    return occasion, sentence.format(reason=ESCALATIONS.get(facts.get("reason"), ""))
+
+
+def _quotation(event: Event, issue: Issue) -> str:
+    """The question, the issues in the way, or the agent's last lines."""
+    if event.action == "issue.question_asked":
+        question = issue.questions.get(id=event.details["questionId"])
+        text = "\n".join([question.body, *(f"- {option}" for option in question.options)])
+    else:
+        text = issue.waiting_detail if event.action == "issue.stuck" or issue.failed_agent_id else ""
+    return "".join(f"> {line}\n" for line in text.splitlines()) + "\n" if text else ""
+
+
 def _message(event: Event, issue: Issue, person: Person) -> EmailMessage:
-    occasion, sentence = OCCASIONS[event.action]
+    occasion, sentence = _words(event, issue)
     title = " ".join(issue.title.split())
     link = issue_url(issue.identifier)
     domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
     return EmailMessage(
         subject=f"{occasion}: {issue.identifier} {title}",
-        body=f"{sentence}\n\n{issue.identifier} {title}\n{issue.company.name}\n\n{link}\n",
+        body=f"{sentence}\n\n{_quotation(event, issue)}{issue.identifier} {title}\n{issue.company.name}\n\n{link}\n",
         to=[person.email],
         # The same id for every attempt, so that a mailbox can drop a repeat.
         headers={"Message-ID": f"<{event.public_id}@{domain}>", "Auto-Submitted": "auto-generated"},

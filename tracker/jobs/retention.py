@@ -1,4 +1,4 @@
-"""Hourly pruning of stored replies and finished runs."""
+"""Hourly pruning of stored replies, logs and finished runs."""
 
 from datetime import timedelta
 
@@ -12,4 +12,5 @@ from reviews.actions import retention
 @app.task(name="retention.prune")
 def prune(timestamp: int) -> None:
     retention.prune_stored_replies()
+    retention.prune_logs(timedelta(days=settings.BATON_LOG_RETENTION_DAYS))
     retention.prune_runs(timedelta(days=settings.BATON_RUN_RETENTION_DAYS))

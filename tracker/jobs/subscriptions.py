@@ -6,9 +6,9 @@ from uuid import UUID
 from asgiref.sync import sync_to_async
 from procrastinate.contrib.django import app
 
-from reviews import events, outbound
 from reviews.actions import subscriptions
-from reviews.announcing import DELIVERIES
+from reviews.core import events, outbound, pacing
+from reviews.core.outbox import DELIVERIES
 from reviews.models.subscriptions import OutgoingDelivery
 
 IN_FLIGHT = 4
@@ -38,7 +38,8 @@ async def _attempt(delivery: OutgoingDelivery) -> None:
     try:
         reply = await outbound.send_signed(subscription.url, subscription.secret, str(delivery.id), payload)
     except outbound.OutboundError as failure:
-        status, error = None, str(failure)
+        status, error, wait = None, str(failure), 0.0
     else:
         status, error = reply.status, "" if reply.ok else f"The receiver answered {reply.status}."
-    await sync_to_async(subscriptions.record_attempt)(delivery, status, error)
+        wait = pacing.wait_asked(reply)
+    await sync_to_async(subscriptions.record_attempt)(delivery, status, error, wait)

@@ -52,13 +52,13 @@ class Journal:
         with _explained(self.directory):
             self.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
 
-    def begin(self, url: str, run_id: str, token: str) -> Entry:
+    def begin(self, url: str, run_id: str, token: str, **facts: object) -> Entry:
         path = self.directory / f"{run_id}.jsonl"
         with _explained(path):
             file = _open(path, os.O_CREAT | os.O_EXCL)
             fcntl.flock(file, fcntl.LOCK_EX)
             entry = Entry(path, file)
-            entry.record("opened", url=url, runId=run_id, token=token)
+            entry.record("opened", url=url, runId=run_id, token=token, **facts)
             directory = os.open(self.directory, os.O_RDONLY)
             try:
                 os.fsync(directory)

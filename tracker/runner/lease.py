@@ -28,6 +28,7 @@ class Lease:
         self.refusal: Refused | None = None
         self.cancel_request_id: str | None = None
         self.cancel_deadline = math.inf
+        self.lost_issue_ids: list[str] = []
         self._interval = min(seconds / 5, MAX_INTERVAL)
         self._client = replace(client, patience=0, timeout=min(max(seconds / 3, 2), 10))
         self._path = f"/heartbeat-runs/{run_id}/heartbeat"
@@ -61,6 +62,7 @@ class Lease:
             if (request := run["cancelRequest"]) and request["id"] != self.cancel_request_id:
                 self.cancel_deadline = sent + _grace(request) - self._interval - 1
                 self.cancel_request_id = request["id"]
+            self.lost_issue_ids = run.get("lostIssueIds", [])
             self.proven_until = sent + self.seconds
             return True
         return False

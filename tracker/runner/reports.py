@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from tracker.client.errors import ClientError, Refused
-from tracker.client.http import Client
+from tracker.client.http import Client, Json
 from tracker.runner.journal import Entry, Journal
 from tracker.runner.processes import Identity, Sighting, look_for, stop_group
 
@@ -26,14 +26,31 @@ def deliver(entry: Entry, server: Client) -> bool:
     client = replace(server, token=entry.facts["token"])
     path = f"/heartbeat-runs/{entry.facts['runId']}"
     try:
-        if client.get(path)["status"] != "paused":  # the command yielded, and means to be resumed
-            client.post(f"{path}/finish", **entry.facts["report"])
+        is_gone = entry.facts.get("idle") and _discard(client, path)
+        if not is_gone and client.get(path)["status"] != "paused":  # the command yielded, and means to be resumed
+            client.post(f"{path}/finish", **entry.facts["report"], **_for_attempts(entry))
     except Refused as refusal:
         log.warning("The server did not take the result of run %s: %s", entry.facts["runId"], refusal.message)
     except ClientError:
         return False
     entry.forget()
     return True
+
+
+def _discard(client: Client, path: str) -> bool:
+    """False if the run got an issue after all."""
+    try:
+        client.request("DELETE", path)
+    except Refused as refusal:
+        return refusal.status in (401, 404)  # an earlier try went through
+    return True
+
+
+def _for_attempts(entry: Entry) -> Json:
+    """Only the runs of a worker count attempts."""
+    if "idle" not in entry.facts:
+        return {}
+    return {"settle": True, "outage": bool(entry.facts["report"]["result"].get("outage"))}
 
 
 def recover(journal: Journal, server: Client, grace: float) -> None:
@@ -48,7 +65,7 @@ def recover(journal: Journal, server: Client, grace: float) -> None:
                 entry.forget()
             case "started":
                 _settle_process(entry, grace)
-        if entry.facts["step"] == "ended" and deliver(entry, server):
+        if entry.facts["step"] == "ended" and deliver(entry, server) and not entry.facts.get("idle"):
             log.info("Reported run %s from the journal as %s.", run, entry.facts["report"]["status"])
 
 

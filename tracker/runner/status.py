@@ -1,13 +1,14 @@
 """What `baton work` shows: a live table on a terminal, and a line for each event anywhere."""
 
 import logging
+import os
 import subprocess
 import sys
 import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import IO
@@ -76,6 +77,22 @@ class StatusDisplay(logging.Handler):
         for pipe in filter(None, (process.stdout, process.stderr)):
             threading.Thread(target=self._relay, args=(issue["identifier"], pipe), daemon=True).start()
 
+    @contextmanager
+    def echoes(self, issue: Json) -> Iterator[tuple[int, int]]:
+        """For a command whose output the runner reads: where to write its standard output and error."""
+        with ExitStack() as stack:
+
+            def echo(name: str, own: int) -> int:
+                if name not in self.streams:
+                    return own
+                reading, writing = os.pipe()
+                stack.callback(os.close, writing)
+                pipe = os.fdopen(reading, "rb")
+                threading.Thread(target=self._relay, args=(issue["identifier"], pipe), daemon=True).start()
+                return writing
+
+            yield echo("stdout", 1), echo("stderr", 2)
+
     def connected(self, agent_name: str) -> None:
         if self._trouble or not self._name:
             log.info("Waiting for work as %s.", agent_name)
@@ -85,12 +102,24 @@ class StatusDisplay(logging.Handler):
         job = self._jobs[run.id] = _Job(run, issue, now())
         log.info("%s %s started: %s", issue["identifier"], job.kind, issue["title"])
 
-    def ended(self, run: Run, ending: Ending) -> None:
-        job = self._jobs.pop(run.id)
+    def ended(self, run: Run, ending: Ending, *, has_moved: bool | None = True, waiting: Json | None = None) -> None:
+        """`has_moved` is None if nobody knows."""
+        job, word = self._jobs.pop(run.id), ending.status
+        if ending.is_outage:
+            word = "met an outage"
+        elif word == "succeeded" and not has_moved:
+            word = "ended" if has_moved is None else "made no progress"
         with self._counting:
-            self._endings[ending.status] += 1
+            self._endings[word] += 1
         outcome = ending.reason or f"Exit status {ending.exit_status}."
-        log.info("%s %s %s after %s. %s", job.issue["identifier"], job.kind, ending.status, job.elapsed, outcome)
+        if waiting and waiting["reason"] not in ("run", "offered", "review"):
+            outcome += f" {waiting['summary'].capitalize()}."
+        elif has_moved and word == "failed":
+            outcome += " The issue had already moved on."
+        log.info("%s %s %s after %s. %s", job.issue["identifier"], job.kind, word, job.elapsed, outcome)
+
+    def paused(self, seconds: int, why: str) -> None:
+        log.warning("Pausing for %s s, %s.", seconds, why)
 
     def trouble(self, message: str) -> None:
         if message != self._trouble:

@@ -20,9 +20,11 @@ from tracker.runner.variables import command_environment
 
 log = logging.getLogger(__name__)
 
+OUTAGE = 75  # EX_TEMPFAIL
 NOT_LAUNCHED = 125  # as `env` and `timeout` exit when the fault is their own
 CANNOT_EXECUTE = 126
 NOT_FOUND = 127
+TERMINATED = 128 + signal.SIGTERM
 LEAST_GRACE = 0.5  # even a command that is out of time gets a moment to act on SIGTERM
 
 
@@ -44,17 +46,32 @@ class Ending:
     exit_status: int
     reason: str | None = None  # why the runner stepped in
 
+    @property
+    def is_outage(self) -> bool:
+        return self.exit_status == OUTAGE and not self.reason
+
+
+class Stopped(Exception):
+    """The run has to end before its command has started."""
+
+    def __init__(self, ending: Ending) -> None:
+        super().__init__(ending.reason)
+        self.ending = ending
+
 
 class Run:
     """As a context manager: however the block is left, the run is reported or its journal entry is kept."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, *, waits_for_work: bool = False) -> None:
+        """A run that `waits_for_work` leaves no record unless it gets some."""
+        self._waits_for_work = waits_for_work
         self.runner = runner
         self.opened: Json = runner.agent.post("/agents/me/runs", leaseSeconds=runner.lease_seconds)
         self.id: str = self.opened["id"]
         self.client = replace(runner.agent, token=self.opened["token"])
         self.lease = Lease(self.client, self.id, runner.lease_seconds)
-        self._entry = runner.journal.begin(self.client.url, self.id, self.client.token)
+        facts = {"idle": True} if waits_for_work else {}
+        self._entry = runner.journal.begin(self.client.url, self.id, self.client.token, **facts)
         self._launched = False
 
     def __enter__(self) -> Self:
@@ -64,7 +81,8 @@ class Run:
         try:
             if not self._launched and self._entry.facts["step"] != "ended":
                 reason = str(error or "Nothing was launched.")[:2000]
-                record_end(self._entry, "failed" if error else "cancelled", self.lease.cancel_request_id, reason=reason)
+                status = error.ending.status if isinstance(error, Stopped) else "failed" if error else "cancelled"
+                record_end(self._entry, status, self.lease.cancel_request_id, reason=reason)
             if self._entry.facts["step"] == "ended":
                 self._report()
         finally:
@@ -76,13 +94,15 @@ class Run:
         issue: Json | None,
         cwd: Path | None = None,
         on_start: Callable[[subprocess.Popen[bytes]], None] | None = None,
+        *,
+        watch: Callable[[], Ending | None] = lambda: None,
         **streams: Any,
     ) -> Ending:
-        """Launch the command and see it to its end. The lease must be kept already."""
-        self._entry.record("launch_intended")
+        """Launch the command and see it to its end. The lease must be kept already, and `watch` may stop it early."""
+        self._entry.record("launch_intended", **({"idle": False} if self._waits_for_work else {}))
         self.lease.announce(process={"state": "launch_intended"})
-        self._prove_lease()
-        if stop := self._reason_to_stop():
+        self.prove_lease()
+        if stop := self.reason_to_stop(issue):
             return self._end(replace(stop, exit_status=NOT_LAUNCHED))
         environment = command_environment(self.runner.agent, self.opened, issue)
         try:
@@ -97,7 +117,7 @@ class Run:
             self.lease.announce(process={"state": "started", "host": identity.host, "pid": identity.pid})
             if on_start:
                 on_start(process)
-            stop = self._watch(process)
+            stop = self._watch(process, lambda: self.reason_to_stop(issue) or watch())
         except ClientError as error:
             stop = Ending("failed", NOT_LAUNCHED, error.message)
         finally:
@@ -106,30 +126,32 @@ class Run:
             raise ClientError(f"Run {self.id} stays uncertain: process group {process.pid} could not be stopped.")
         return self._end(_ending(process.wait(), stop), exitCode=process.returncode)
 
-    def _prove_lease(self) -> None:
+    def prove_lease(self) -> None:
         give_up = now() + self.lease.seconds
         while not self.lease.beat() and not self.runner.interrupts and now() < give_up:
             self.runner.interrupts.sleep(0.2)
 
-    def _watch(self, process: subprocess.Popen[bytes]) -> Ending | None:
+    def _watch(self, process: subprocess.Popen[bytes], reason_to_stop: Callable[[], Ending | None]) -> Ending | None:
         while process.poll() is None:
-            if stop := self._reason_to_stop():
+            if stop := reason_to_stop():
                 return stop
             time.sleep(POLL_SECONDS)
         return None
 
-    def _reason_to_stop(self) -> Ending | None:
-        lease, terminated = self.lease, 128 + signal.SIGTERM
+    def reason_to_stop(self, issue: Json | None) -> Ending | None:
+        lease = self.lease
         if self.runner.interrupts:
             number = signal.Signals(self.runner.interrupts.received[0])
             return Ending("cancelled", 128 + number, f"The runner got {number.name}.")
         if lease.cancel_request_id:
-            return Ending("cancelled", terminated, "The run was asked to stop.")
+            return Ending("cancelled", TERMINATED, "The run was asked to stop.")
         if lease.refusal:
-            return Ending("cancelled", terminated, f"The server has ended the run: {lease.refusal.message}")
+            return Ending("cancelled", TERMINATED, f"The server has ended the run: {lease.refusal.message}")
+        if issue and issue["id"] in lease.lost_issue_ids:
+            return Ending("cancelled", TERMINATED, f"{issue['identifier']} was taken from the run.")
         # Early, so that the command is gone by the time another run may take its issue.
         if now() > lease.proven_until - min(self.runner.grace, lease.seconds / 5):
-            return Ending("failed", terminated, "The runner could no longer prove its lease.")
+            return Ending("failed", TERMINATED, "The runner could no longer prove its lease.")
         return None
 
     def _stop(self, process: subprocess.Popen[bytes]) -> bool:
@@ -144,7 +166,9 @@ class Run:
         return stop_group(process.pid, interrupts.received[0] if interrupts else signal.SIGTERM, out_of_time)
 
     def _end(self, ending: Ending, **result: object) -> Ending:
-        explanation = {"reason": ending.reason} if ending.reason else {}
+        explanation: Json = {"reason": ending.reason} if ending.reason else {}
+        if ending.is_outage and self._waits_for_work:
+            explanation["outage"] = True
         record_end(self._entry, ending.status, self.lease.cancel_request_id, **result, **explanation)
         return ending
 

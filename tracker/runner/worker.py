@@ -1,40 +1,37 @@
 """`baton work`: one run waits for the next issue while the others execute theirs."""
 
+import os
 import subprocess
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 
 import click
 
 from tracker.client.errors import ClientError, Refused
 from tracker.client.http import Json
+from tracker.runner.lease import now
+from tracker.runner.masking import secrets_in
+from tracker.runner.output import PIPES, Output
+from tracker.runner.pacing import Pacing
 from tracker.runner.processes import POLL_SECONDS
 from tracker.runner.reports import recover
+from tracker.runner.shipping import LogShipper
 from tracker.runner.status import StatusDisplay
-from tracker.runner.supervision import NOT_LAUNCHED, Ending, Run, Runner
-from tracker.workspaces.directory import WorkspaceDirectory
+from tracker.runner.supervision import NOT_LAUNCHED, OUTAGE, TERMINATED, Ending, Run, Runner, Stopped
+from tracker.runner.worktrees import Worktrees
 from tracker.workspaces.errors import WorkspaceError
 
 WAIT_SECONDS = 30
 PAUSE_SECONDS = 2
+SETTLING_SECONDS = 3
 
 
-@dataclass(frozen=True)
-class Worktrees:
-    repository: Path
-    directory: WorkspaceDirectory
-
-    def prepare(self, run: Run, issue: Json) -> Path:
-        name = issue["workspace"] or issue["identifier"]
-        path = self.directory.ensure(name, self.repository)
-        run.lease.announce(workspace=name)
-        if not issue["workspace"] and issue["status"] == "in_progress":  # so that a cascade can roll it back
-            run.client.patch(f"/issues/{issue['id']}", workspace=name)
-        return path
+class LongOutage(ClientError):
+    exit_code = OUTAGE
 
 
 @dataclass
@@ -46,6 +43,15 @@ class Worker:
     backoff_seconds: int
     until_idle: bool
     worktrees: Worktrees | None
+    only: Sequence[str] = ()
+    # In seconds.
+    timeout: float | None = None
+    silence: float | None = None
+    sends_logs: bool = True
+
+    def __post_init__(self) -> None:
+        self._pacing = Pacing(self.backoff_seconds)
+        self._asking = threading.Lock()  # held while a run waits for work
 
     def work(self) -> None:
         """Returns when interrupted or idle, once every command has ended."""
@@ -53,12 +59,14 @@ class Worker:
         with ThreadPoolExecutor(self.concurrency) as pool:
             while not self.runner.interrupts:
                 self._drop_finished(busy)
-                if len(busy) == self.concurrency:
+                if len(busy) == self.concurrency or self._pacing.seconds_left:
                     self.runner.interrupts.sleep(POLL_SECONDS)
                     continue
                 try:
                     if not self._start_next(pool, busy):
                         break
+                except Stopped:
+                    continue
                 except ClientError as error:
                     if self.until_idle or not _may_pass(error):
                         raise
@@ -70,11 +78,12 @@ class Worker:
         """Wait for an issue and hand it to the pool. False if it is time to stop instead."""
         self._recover()
         agent_name = self._agent_name
-        with ExitStack() as stack:
-            run = stack.enter_context(Run(self.runner))
+        with self._asking, ExitStack() as stack:
+            run = stack.enter_context(Run(self.runner, waits_for_work=True))
             self.display.connected(agent_name)
             while not self.runner.interrupts:
                 idle = self.until_idle and all(job.done() for job in busy)
+                self._stop_if_paused()
                 if issue := self._claim(run, 0 if idle else 1 if self.until_idle else WAIT_SECONDS):
                     run.lease.keep()
                     busy.add(pool.submit(self._execute, stack.pop_all(), run, issue))
@@ -92,31 +101,84 @@ class Worker:
 
         def ask() -> None:
             try:
-                claim.set_result(client.post("/agents/me/claim-next", **fields))
+                claim.set_result(client.post("/agents/me/claim-next", **fields, only=list(self.only) or None))
             except Exception as error:
                 claim.set_exception(error)
 
         threading.Thread(target=ask, daemon=True).start()
         while not wait([claim], POLL_SECONDS).done:
+            self._stop_if_paused()
             if self.runner.interrupts:
                 return None
         return claim.result()
 
+    def _stop_if_paused(self) -> None:
+        if self._pacing.seconds_left:
+            raise Stopped(Ending("cancelled", NOT_LAUNCHED, "The worker is pausing."))
+
     def _execute(self, exit_stack: ExitStack, run: Run, issue: Json) -> None:
         self.display.started(run, issue)
+        pause = 0
         try:
             with exit_stack:
-                cwd = self.worktrees.prepare(run, issue) if self.worktrees else None
-                ending = run.execute(
-                    issue,
-                    cwd,
-                    lambda process: self.display.relay(issue, process),
-                    stdin=subprocess.DEVNULL,
-                    **self.display.streams,
-                )
+                ending = self._run_command(exit_stack, run, issue)
+                if ending.is_outage:  # before the report, which puts the issue on offer again
+                    pause = self._pacing.note_outage()
+                    if self._asking.acquire(timeout=SETTLING_SECONDS):  # the waiting run has gone
+                        self._asking.release()
+        except Stopped as stop:
+            ending = stop.ending
         except (ClientError, WorkspaceError) as error:
             ending = Ending("failed", NOT_LAUNCHED, str(error))
-        self.display.ended(run, ending)
+        has_moved, waiting = self._aftermath(run, issue)
+        self.display.ended(run, ending, has_moved=has_moved, waiting=waiting)
+        if ending.is_outage and self.until_idle and waiting and waiting["reason"] == "long_outage":
+            raise LongOutage("The outage has not ended, and a person has been told. Issues are left.")
+        if ending.status == "succeeded" and has_moved:
+            self._pacing.note_progress()
+        # With an end in sight, each issue gets one try before the worker doubts itself.
+        elif has_moved is False and ending.status != "cancelled" and (not self.until_idle or issue["attempts"] > 1):
+            pause = self._pacing.note_failure(issue["id"])
+        if pause:
+            self.display.paused(pause, "after an outage" if ending.is_outage else "after failing at several issues")
+
+    def _run_command(self, stack: ExitStack, run: Run, issue: Json) -> Ending:
+        """What it adds to the `stack` ends before the run is reported."""
+        options: Json = {"stdin": subprocess.DEVNULL}
+        if self.worktrees:
+            options["pass_fds"] = [stack.enter_context(self.worktrees.occupied(run, issue))]
+            options["cwd"] = self.worktrees.prepare(run, issue)
+        output = None
+        if self.sends_logs or self.silence:
+            shipper = LogShipper(run.client, run.id) if self.sends_logs else None
+            secrets = [self.runner.agent.token, run.client.token, *secrets_in(os.environ)]
+            output = Output(stack.enter_context(self.display.echoes(issue)), shipper, secrets)
+            stack.callback(output.close)
+            options |= {"on_start": output.follow, **PIPES}
+        else:
+            options |= {"on_start": partial(self.display.relay, issue), **self.display.streams}
+        return run.execute(issue, watch=partial(self._overrun, now(), output), **options)
+
+    def _overrun(self, began: float, output: Output | None) -> Ending | None:
+        if self.timeout and now() - began > self.timeout:
+            return Ending("failed", TERMINATED, f"The command ran out of time, after {self.timeout:g} s.")
+        if self.silence and output and output.silent_seconds > self.silence:
+            return Ending("failed", TERMINATED, f"The command printed nothing for {self.silence:g} s.")
+        return None
+
+    def _aftermath(self, run: Run, issue: Json) -> tuple[bool | None, Json | None]:
+        """Whether the run moved its issue, if the server can say, and what the issue waits for now."""
+        agent, give_up = replace(self.runner.agent, patience=0, timeout=10), now() + SETTLING_SECONDS
+        with suppress(ClientError):
+            while now() < give_up:
+                after = agent.get(f"/issues/{issue['id']}")
+                waiting = after["waitingFor"]
+                if after["checkoutRunId"] != run.id and not (waiting and waiting["reason"] == "reassessing"):
+                    return not agent.get(f"/heartbeat-runs/{run.id}")["spentAttempt"], waiting
+                if self.runner.interrupts:
+                    break
+                self.runner.interrupts.sleep(0.2)
+        return None, None
 
     @cached_property
     def _agent_name(self) -> str:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import signal
 import time
 from collections.abc import Awaitable, Callable
@@ -10,7 +11,7 @@ from contextlib import nullcontext, suppress
 from typing import Any
 
 from tracker.server import metrics
-from tracker.server.messages import Reply, Request, Scope
+from tracker.server.messages import Request, Response, Scope
 from tracker.server.waiting import WaitingRoom
 
 Receive = Callable[[], Awaitable[dict[str, Any]]]
@@ -19,6 +20,7 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 access_log = logging.getLogger("tracker.access")
 
 BODY_LIMIT = 2 * 1024 * 1024
+CHANGE_BODY_LIMIT = 8 * 1024 * 1024
 WEBHOOK_BODY_LIMIT = 25 * 1024 * 1024
 BODY_SECONDS = 60
 POLLED_ROUTES = ("/claim-next", "/events")
@@ -30,7 +32,7 @@ class Disconnected(Exception):
 
 
 class Front:
-    def __init__(self, handle: Callable[[Request], Reply], room: WaitingRoom, *, threads: int) -> None:
+    def __init__(self, handle: Callable[[Request], Response], room: WaitingRoom, *, threads: int) -> None:
         self._handle = handle
         self._room = room
         self._threads = ThreadPoolExecutor(threads, "request")
@@ -46,28 +48,28 @@ class Front:
     async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         try:
-            reply = await self._read_body(request, receive) or await self._answer(request, receive)
+            response = await self._read_body(request, receive) or await self._answer(request, receive)
         except Disconnected:
-            _record(request, Reply(CLIENT_GONE))
+            _record(request, Response(CLIENT_GONE))
             return
-        headers = [*reply.headers, (b"x-request-id", request.id.encode())]
-        await send({"type": "http.response.start", "status": reply.status, "headers": headers})
-        await send({"type": "http.response.body", "body": reply.body})
-        _record(request, reply)
+        headers = [*response.headers, (b"x-request-id", request.id.encode())]
+        await send({"type": "http.response.start", "status": response.status, "headers": headers})
+        await send({"type": "http.response.body", "body": response.body})
+        _record(request, response)
 
-    async def _answer(self, request: Request, receive: Receive) -> Reply:
+    async def _answer(self, request: Request, receive: Receive) -> Response:
         async with self._pollers_share if request.path.endswith(POLLED_ROUTES) else nullcontext():
             mark = self._room.mark()
-            reply = await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, request)
-        if reply.wait is None:
-            return reply
+            response = await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, request)
+        if response.wait is None:
+            return response
         with metrics.WAITERS.track_inprogress():
             # With the body read, the only message left to receive is the disconnect.
-            return await self._room.wait(request, reply, mark=mark, disconnected=receive())
+            return await self._room.wait(request, response, mark=mark, disconnected=receive())
 
-    async def _read_body(self, request: Request, receive: Receive) -> Reply | None:
+    async def _read_body(self, request: Request, receive: Receive) -> Response | None:
         """Fills in the request's body, or returns the refusal."""
-        limit = WEBHOOK_BODY_LIMIT if request.path.startswith("/webhooks/") else BODY_LIMIT
+        limit = _body_limit(request.path)
         declared = int(request.variables.get("CONTENT_LENGTH", "0").partition(",")[0])
         body, more = bytearray(), True
         try:
@@ -79,11 +81,11 @@ class Front:
                     body += message["body"]
                     more = message["more_body"]
         except TimeoutError:
-            return Reply.refusal(408, "invalid_request", f"The body did not arrive within {BODY_SECONDS} seconds.")
+            return Response.refusal(408, "invalid_request", f"The body did not arrive within {BODY_SECONDS} seconds.")
         if max(declared, len(body)) > limit:
             if more and "HTTP_EXPECT" not in request.variables:
                 await _discard_body(receive)
-            return Reply.refusal(413, "too_large", f"Send a body of at most {limit} bytes.", limit=limit)
+            return Response.refusal(413, "too_large", f"Send a body of at most {limit} bytes.", limit=limit)
         request.body = bytes(body)
         return None
 
@@ -107,14 +109,20 @@ async def _discard_body(receive: Receive) -> None:
                 pass
 
 
-def _record(request: Request, reply: Reply) -> None:
+def _record(request: Request, response: Response) -> None:
     seconds = time.monotonic() - request.arrived
-    metrics.observe_request(request.method, reply.route, reply.status, seconds)
+    metrics.observe_request(request.method, response.route, response.status, seconds)
     fields = {
         "requestId": request.id,
         "method": request.method,
         "path": request.path,
-        "status": reply.status,
+        "status": response.status,
         "ms": round(seconds * 1000, 1),
     }
     access_log.info("request", extra={"fields": fields})
+
+
+def _body_limit(path: str) -> int:
+    if path.startswith("/webhooks/"):
+        return WEBHOOK_BODY_LIMIT
+    return CHANGE_BODY_LIMIT if re.match("/api/issues/[^/]+/changes/", path) else BODY_LIMIT

@@ -1,4 +1,4 @@
-"""Turns PostgreSQL notifications into hints for waiters, and polls for as long as none can be heard."""
+"""Passes PostgreSQL's notifications on to waiters, and polls for as long as none can be heard."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ import psycopg
 from django.conf import settings
 from procrastinate.contrib.django.utils import connector_params
 
-from reviews.events import CHANNEL
+from reviews.core.events import CHANNEL
 from tracker.server.errors import first_line
 from tracker.server.waiting import EVERYONE
 
@@ -37,7 +37,7 @@ async def is_pooled(connection: psycopg.AsyncConnection[Any]) -> bool:
 
 
 async def listen(hint: Callable[[str], None]) -> None:
-    """Runs until cancelled."""
+    """Calls `hint` with each topic that is notified. Runs until cancelled."""
     parameters: dict[str, Any] = {**direct_connection(), "application_name": "baton-listener"}
     complaint = None
     while True:
@@ -67,10 +67,10 @@ async def _subscribe(connection: psycopg.AsyncConnection[Any]) -> None:
             raise Deaf("BATON_DIRECT_DATABASE_URL does not lead straight to the database of DATABASE_URL.")
 
 
-async def _relay(connection: psycopg.AsyncConnection[Any], hint: Callable[[str], None]) -> None:
+async def _relay(connection: psycopg.AsyncConnection[Any], notify: Callable[[str], None]) -> None:
     while True:
         async for notification in connection.notifies(timeout=PROBE_SECONDS):
             for topic in notification.payload.split():
-                hint(topic)
+                notify(topic)
         async with asyncio.timeout(PROBE_SECONDS):  # silence may be a dead network
             await connection.execute("SELECT 1")

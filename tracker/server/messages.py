@@ -1,4 +1,4 @@
-"""A request and a reply as plain values, so that a request can be handed to a thread, and made again."""
+"""A request and a response as plain values, so that a request can be handed to a thread, and made again."""
 
 import io
 import re
@@ -12,7 +12,7 @@ import orjson
 
 Scope = dict[str, Any]
 
-# The doors for programs. They answer in JSON, and need no session.
+# The paths for programs. They answer in JSON, and need no session.
 LEAN_PREFIXES = ("/api/", "/webhooks/", "/metrics")
 REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
 UNPREFIXED = {"HTTP_CONTENT_TYPE": "CONTENT_TYPE", "HTTP_CONTENT_LENGTH": "CONTENT_LENGTH"}
@@ -81,7 +81,7 @@ class Wait:
 
 
 @dataclass(slots=True)
-class Reply:
+class Response:
     status: int
     headers: list[tuple[bytes, bytes]] = field(default_factory=list)
     body: bytes = b""

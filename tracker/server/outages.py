@@ -1,4 +1,4 @@
-"""Answers 503 rather than 500, at every door, while the database is away."""
+"""Answers 503 rather than 500, on every route, while the database is away."""
 
 import logging
 import sys

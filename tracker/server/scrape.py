@@ -1,25 +1,24 @@
-"""GET /metrics: the web processes' counts, and gauges read from the database."""
+"""What GET /metrics reports: the web processes' counts, and gauges read from the database."""
 
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 
 import psutil
 from django.db import connection
-from django.db.models import Count
+from django.db.models import Count, Q
 from django.db.models.functions import Now
-from django.http import HttpResponse
 from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest, multiprocess
+from prometheus_client import REGISTRY, multiprocess
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from rest_framework.request import Request
 
-from reviews.models import Recovery, Run, live_run
-from reviews.refusals import Code, Refusal
-from tracker.api.endpoint import Endpoint
+from reviews.models import Issue, Recovery, Run, StageType, live_run
+from reviews.models.landing import Merge
+from reviews.models.waits import STUCK
 from tracker.server.chores import STALLED_SECONDS
 
 JOB_DELAY = """
@@ -27,15 +26,6 @@ JOB_DELAY = """
     FROM procrastinate_jobs job JOIN procrastinate_events event ON event.job_id = job.id AND event.type = 'deferred'
     WHERE job.status = 'todo' AND coalesce(job.scheduled_at, now()) <= now()
 """
-
-
-class Metrics(Endpoint):
-    schema = None
-
-    def get(self, request: Request) -> HttpResponse:
-        if not self.actor.is_instance_admin:
-            raise Refusal(Code.FORBIDDEN, "Metrics cover every company, so they take an instance admin's key.")
-        return HttpResponse(generate_latest(Everything()), content_type=CONTENT_TYPE_LATEST)
 
 
 class Everything(Collector):
@@ -69,3 +59,24 @@ def _from_database() -> Iterator[Metric]:
     yield GaugeMetricFamily("baton_live_runs", "Runs whose lease holds.", Run.objects.filter(live_run()).count())
     recoveries = Recovery.objects.filter(status=Recovery.Status.OPEN)
     yield GaugeMetricFamily("baton_open_recoveries", "Issues whose run was lost.", recoveries.count())
+    stages = GaugeMetricFamily("baton_pending_stages", "Stages that are pending.", labels=["type", "escalated"])
+    pending = Issue.objects.filter(Q(deadline_at__isnull=False) | Q(pinned_user__isnull=False))  # each has an index
+    counts = {
+        tuple(labels): count for *labels, count in pending.values_list("stage__type", "escalated").annotate(Count("id"))
+    }
+    for kind, escalated in product(StageType.values, (False, True)):
+        stages.add_metric([kind, str(escalated).lower()], counts.get((kind, escalated), 0))
+    yield stages
+    merges = GaugeMetricFamily("baton_merges", "Baton's own merges, by the last call's outcome.", labels=["state"])
+    states = dict(Merge.objects.values_list("state").annotate(Count("id")))
+    for state in Merge.State.values:
+        merges.add_metric([state], states.get(state, 0))
+    yield merges
+    flagged = Issue.objects.filter(flagged_user__isnull=False)
+    yield GaugeMetricFamily("baton_flagged_issues", "Issues that are flagged for a person.", flagged.count())
+    stuck = GaugeMetricFamily("baton_stuck_issues", "Issues that are stuck, and with a person.", labels=["reason"])
+    with_person = Issue.objects.filter(waiting_user__isnull=False, waiting_reason__in=STUCK)
+    reasons = dict(with_person.values_list("waiting_reason").annotate(Count("id")))
+    for reason in STUCK:
+        stuck.add_metric([reason], reasons.get(reason, 0))
+    yield stuck

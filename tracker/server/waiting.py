@@ -1,4 +1,4 @@
-"""Long polls. A waiter is a parked request, made again when a notification hints that the answer has changed."""
+"""Long polls. A waiter is a parked request, made again when a notification says that its answer may differ."""
 
 import asyncio
 import time
@@ -9,20 +9,20 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, Protocol
 
-from tracker.server.messages import Reply, Request, Wait
+from tracker.server.messages import Request, Response, Wait
 
 EVERYONE = "*"  # the topic of every waiter: what was notified is not known
 URGENT_THREADS = 2
-REMEMBERED_HINTS = 4096
+REMEMBERED_NOTIFICATIONS = 4096
 LINGER_SECONDS = 60
 
 
 class Listen(Protocol):
-    def __call__(self, hint: Callable[[str], None]) -> Coroutine[Any, Any, None]: ...
+    def __call__(self, notify: Callable[[str], None], /) -> Coroutine[Any, Any, None]: ...
 
 
 class Waiter:
-    def __init__(self, request: Request, reply: Reply, wait: Wait) -> None:
+    def __init__(self, request: Request, reply: Response, wait: Wait) -> None:
         self.request = request
         self.reply = reply
         self.topics = [*wait.topics, EVERYONE]
@@ -35,7 +35,7 @@ class Waiter:
 class WaitingRoom:
     """The waiters of one process. Each costs a coroutine; all share one listener and three threads."""
 
-    def __init__(self, replay: Callable[[Request], Reply], listen: Listen) -> None:
+    def __init__(self, replay: Callable[[Request], Response], listen: Listen) -> None:
         self._handle = replay
         self._listen = listen
         self._listener: asyncio.Task[None] | None = None
@@ -44,18 +44,18 @@ class WaitingRoom:
         self._threads = ThreadPoolExecutor(URGENT_THREADS + 1, "replay")
         self._urgent, self._routine = asyncio.Semaphore(URGENT_THREADS), asyncio.Semaphore(1)
         self._waiters: dict[str, dict[Waiter, None]] = {}  # by topic, longest waiting first
-        self._hints: deque[str] = deque(maxlen=REMEMBERED_HINTS)
-        self._hint_count = 0
+        self._notified: deque[str] = deque(maxlen=REMEMBERED_NOTIFICATIONS)
+        self._notified_count = 0
         self._due: set[str] = set()
         self._calling: set[str] = set()
         self._tasks: set[asyncio.Task[None]] = set()
         self._closed = False
 
     def mark(self) -> int:
-        """Taken before a request's first attempt, to tell which hints came too late for it."""
-        return self._hint_count
+        """Taken before a request's first attempt, to tell which notifications came too late for it."""
+        return self._notified_count
 
-    async def wait(self, request: Request, reply: Reply, *, mark: int, disconnected: Awaitable[object]) -> Reply:
+    async def wait(self, request: Request, reply: Response, *, mark: int, disconnected: Awaitable[object]) -> Response:
         """The first reply that is not empty, or the last empty one when time is up."""
         assert reply.wait is not None
         waiter = Waiter(request, reply, reply.wait)
@@ -65,7 +65,7 @@ class WaitingRoom:
         try:
             if self._closed:
                 return reply
-            if self._hinted_since(mark, waiter.topics):
+            if self._notified_since(mark, waiter.topics):
                 self._start(self._replay(waiter, self._urgent))
             self._schedule_retry(waiter, reply.wait)
             with suppress(TimeoutError):
@@ -78,9 +78,9 @@ class WaitingRoom:
             watch.cancel()
             self._leave(waiter)
 
-    def hint(self, topic: str) -> None:
-        self._hints.append(topic)
-        self._hint_count += 1
+    def notify(self, topic: str) -> None:
+        self._notified.append(topic)
+        self._notified_count += 1
         if topic in self._waiters:
             self._due.add(topic)
             if topic not in self._calling:
@@ -93,12 +93,12 @@ class WaitingRoom:
         for waiter in self._waiters.get(EVERYONE, ()):
             waiter.over.set()
 
-    def _hinted_since(self, mark: int, topics: list[str]) -> bool:
-        count = self._hint_count - mark
-        return count > len(self._hints) or any(topic in topics for topic in islice(reversed(self._hints), count))
+    def _notified_since(self, mark: int, topics: list[str]) -> bool:
+        count = self._notified_count - mark
+        return count > len(self._notified) or any(topic in topics for topic in islice(reversed(self._notified), count))
 
     async def _call(self, topic: str) -> None:
-        """One round at a time for a topic. Hints that arrive during a round merge into the next."""
+        """One round at a time for a topic. Notifications that arrive during a round merge into the next."""
         try:
             while topic in self._due:
                 self._due.remove(topic)
@@ -140,7 +140,7 @@ class WaitingRoom:
         if self._linger:
             self._linger.cancel()
         if self._listener is None:
-            self._listener = asyncio.create_task(self._listen(self.hint))
+            self._listener = asyncio.create_task(self._listen(self.notify))
 
     def _leave(self, waiter: Waiter) -> None:
         waiter.over.set()

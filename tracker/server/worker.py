@@ -17,7 +17,7 @@ from procrastinate import PsycopgConnector
 from procrastinate.contrib.django import DjangoApp, app
 from procrastinate.exceptions import ConnectorException
 
-from reviews.announcing import DELIVERIES
+from reviews.core.outbox import DELIVERIES
 from tracker.server import chores
 from tracker.server.errors import first_line
 from tracker.server.listener import direct_connection, is_pooled

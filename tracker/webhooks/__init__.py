@@ -1,1 +1,1 @@
-"""The door for forges and other systems that send Baton webhooks."""
+"""Webhooks that forges and other systems send to Baton."""

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +27,14 @@ def _checked(name: str) -> str:
             "starting with a letter or digit."
         )
     return name
+
+
+def _try_to_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class WorkspaceDirectory:
@@ -53,6 +61,20 @@ class WorkspaceDirectory:
         """Remove the worktree, once for each run. Its branch and refs stay."""
         with self._open(name) as workspace:
             workspace.delete(run_id)
+
+    @contextmanager
+    def occupied(self, name: str, wait: Callable[[], None]) -> Iterator[int]:
+        """Be the one command in the worktree. `wait` is called for as long as another is there."""
+        with self._open(name):
+            path = self.root / RECORDS / self._locate(name).name / "occupant"
+            descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        try:
+            while not _try_to_lock(descriptor):
+                wait()
+            yield descriptor
+        finally:
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do, if a daemon has inherited it
+            os.close(descriptor)
 
     def _locate(self, name: str) -> Path:
         return self.root / _checked(name.removeprefix(f"{self.root}{os.sep}"))

@@ -1,4 +1,4 @@
-"""The HTTP door of the workspace hook: check the signature, parse, call the directory, answer."""
+"""The workspace hook's HTTP handler: check the signature, parse, call the directory, answer."""
 
 import json
 import logging

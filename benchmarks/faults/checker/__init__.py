@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.faults.checker import locks, records, service, stages
+from benchmarks.faults.checker import landing, locks, records, service, stages
 from benchmarks.faults.checker.replay import Replay
 
 CHECKS: dict[str, Callable[[Replay], Iterator[str]]] = {
@@ -15,6 +15,7 @@ CHECKS: dict[str, Callable[[Replay], Iterator[str]]] = {
     "No silent stall": locks.no_silent_stall,
     "Nothing acknowledged is lost": records.nothing_lost,
     "Companies are sealed": records.sealed,
+    "What was reviewed lands": landing.what_lands,
     "The feed skips nothing": service.whole_feed,
     "No deadlock": service.no_deadlock,
     "No server error": service.no_server_error,

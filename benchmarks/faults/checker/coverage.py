@@ -12,6 +12,7 @@ def collisions(replay: Replay) -> dict[str, int]:
     grounds = Counter(decision["grounds"] for step in steps for decision in step.decisions)
     actions = Counter(event["action"] for step in steps for event in step.events)
     results = Counter(delivery["result"] for delivery in replay.history.deliveries.values())
+    forge = Counter(entry["what"] for entry in replay.history.forge_log)
     return {
         "locks granted": actions["issue.checked_out"],
         "refused: locked": codes["issue_locked"],
@@ -28,8 +29,12 @@ def collisions(replay: Replay) -> dict[str, int]:
         "decided past another agent's lock": sum(
             bool(step.decisions and step.rival and step.rival["agent_id"] != step.actor) for step in steps
         ),
+        "approvals withdrawn": actions["issue.approval_withdrawn"],
         "decided by webhook": results["decided"],
         "webhooks fenced": results["fenced"],
+        "checks failed": actions["issue.stage_failed"],
+        "merged by Baton": forge["merge"],
+        "pushes that raced a merge": forge["race"],
         "issues done": actions["issue.completed"],
         "dead locks freed unasked": sum(bool(step.holder and step.locks and not step.actor) for step in steps),
         "stages escalated": actions["issue.escalated"],

@@ -32,7 +32,7 @@ def _texts(replay: Replay) -> Iterator[str]:
             yield f"refused, but stored: {op}"
         elif steps and (steps[0].actor, steps[0].run and steps[0].run["id"]) != (op.actor, op.run):
             yield f"stored under another name: {op}"
-        elif steps and (verdict := op.reply.get("verdict")) and verdict["applied"] != bool(steps[0].decisions):
+        elif steps and (verdict := op.reply.get("verdict")) and verdict["applied"] != steps[0].has_verdict:
             yield f"the reply was wrong about whether it decided: {op}"
 
 
@@ -106,7 +106,7 @@ def _jobs(replay: Replay) -> Iterator[str]:
         if delivery["result"] == "failed":
             yield f"Baton failed while acting on delivery {id}"
     owed = {event["public_id"] for step in replay.steps for event in step.events if event["action"] == ANNOUNCED}
-    for id in owed - history.announced:
+    for id in owed - history.announced - history.late:
         yield f"event {id} never reached its subscriber"
     for id in history.announced - owed:
         yield f"the subscriber heard of event {id}, which is not in the database"

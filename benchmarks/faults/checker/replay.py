@@ -60,6 +60,15 @@ class Step:
         """Anything more than a plain comment."""
         return bool(self.before != self.after or self.locks or self.decisions or self.commit["document"])
 
+    @property
+    def withdrawn(self) -> set[str]:
+        """The ids of the approvals that it took back."""
+        return {e["details"]["decisionId"] for e in self.events if e["action"] == "issue.approval_withdrawn"}
+
+    @property
+    def has_verdict(self) -> bool:
+        return bool(self.decisions or self.withdrawn)
+
     def changed(self, column: str) -> bool:
         return bool(self.before) and self.before[column] != self.after[column]
 

@@ -13,7 +13,7 @@ RECONNECT_SECONDS = 2
 def whole_feed(replay: Replay) -> Iterator[str]:
     for company, followed in replay.history.followed.items():
         for place, (seen, stored) in enumerate(zip_longest(followed, replay.history.feeds[company]), 1):
-            if seen != stored:
+            if seen != stored and (seen or stored not in replay.history.late):
                 yield f"event {place} of {company} is {stored}, but its follower was given {seen}"
                 break
 

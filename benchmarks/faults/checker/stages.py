@@ -1,7 +1,7 @@
 """The promises about decisions."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from benchmarks.faults.checker.replay import Replay, Step, who
@@ -9,10 +9,15 @@ from benchmarks.faults.history import Row
 
 
 def one_decision_per_seat(replay: Replay) -> Iterator[str]:
-    taken: set[tuple[str, str, str | None]] = set()
+    taken: dict[tuple[str, str, str | None], str] = {}
+    second_thoughts = _second_thoughts(replay)
     for step in replay.steps:
+        if step.withdrawn:
+            taken = {place: id for place, id in taken.items() if id not in step.withdrawn}
         for decision in step.decisions:
             opening = decision["opening_id"]
+            if decision["id"] in second_thoughts:
+                continue
             if opening != step.before["opening_id"]:
                 yield f"a decision was made in an opening that was not pending: {step}"
             if decision["grounds"] == "override":
@@ -20,7 +25,7 @@ def one_decision_per_seat(replay: Replay) -> Iterator[str]:
             for role, id in (("seat", decision["seat"]), ("decider", who(decision, "actor"))):
                 if (opening, role, id) in taken:
                     yield f"the {role} {id} has two decisions in one opening: {step}"
-                taken.add((opening, role, id))
+                taken[opening, role, id] = decision["id"]
     for op in replay.history.operations:
         decisions = [decision for step in replay.marked.get(op.mark, []) for decision in step.decisions]
         if len(decisions) > 1:
@@ -29,35 +34,63 @@ def one_decision_per_seat(replay: Replay) -> Iterator[str]:
             yield f"a verdict decided another opening than it named: {op}"
 
 
+def _second_thoughts(replay: Replay) -> set[str]:
+    """The ids of objections by people who had approved. Each takes their approvals back, in whichever stage."""
+    givers = {decision["id"]: who(decision, "actor") for step in replay.steps for decision in step.decisions}
+    return {
+        decision["id"]
+        for step in replay.steps
+        for decision in step.decisions
+        if decision["outcome"] != "approved"
+        and not replay.is_agent(person := who(decision, "actor"))
+        and any(givers[id] == person for id in step.withdrawn)
+    }
+
+
+@dataclass(frozen=True)
+class Approval:
+    stage: str
+    # None for an override.
+    voter: str | None
+    settles_alone: bool
+
+
 @dataclass
 class Review:
     """The checker's own account of one issue."""
 
     stages: dict[str, Row] = field(default_factory=dict)
     authors: set[str | None] = field(default_factory=set)
-    # For the present revision: each stage that has passed, and by whose votes.
-    passed: dict[str, set[str | None]] = field(default_factory=dict)
-    # In the pending opening: who has approved, and each comment with its author.
-    approvers: set[str | None] = field(default_factory=set)
+    # Those that stand for the present revision, by id.
+    approvals: dict[str, Approval] = field(default_factory=dict)
+    # In the pending opening: each comment with its author.
     comments: list[tuple[str | None, str]] = field(default_factory=list)
+
+    def has_passed(self, stage: str, without: Collection[str | None] = ()) -> bool:
+        given = [each for each in self.approvals.values() if each.stage == stage and each.voter not in without]
+        voters = {each.voter for each in given}
+        return any(each.settles_alone for each in given) or len(voters) >= self.stages[stage]["approvals_needed"]
 
 
 def no_bypass(replay: Replay) -> Iterator[str]:
     reviews: dict[str, Review] = defaultdict(Review)
     for id, stage in replay.history.stages.items():
-        reviews[stage["issue_id"]].stages[id] = stage
+        if stage["participants"]:  # `landing` judges the others
+            reviews[stage["issue_id"]].stages[id] = stage
+    second_thoughts = _second_thoughts(replay)
     for step in replay.steps:
         review = reviews[step.issue]
+        for id in step.withdrawn:
+            review.approvals.pop(id, None)
         for decision in step.decisions:
-            if objection := _objection(replay, review, step, decision):
+            if decision["id"] not in second_thoughts and (objection := _objection(replay, review, step, decision)):
                 yield f"{objection}: {step}"
-            if decision["outcome"] == "approved":
-                _count(review, step, decision)
+            _count(review, step, decision)
         _follow(replay, review, step)
         if step.after["status"] == "done" != step.before.get("status"):
-            if missing := review.stages.keys() - review.passed.keys():
+            if missing := [id for id in review.stages if not review.has_passed(id)]:
                 yield f"done, with {len(missing)} of its stages not passed for this revision: {step}"
-            if any(voters & review.authors for voters in review.passed.values()):
+            elif not all(review.has_passed(id, without=review.authors - {None}) for id in review.stages):
                 yield f"done, on the vote of someone who has since become an author: {step}"
 
 
@@ -84,24 +117,24 @@ def _objection(replay: Replay, review: Review, step: Step, decision: Row) -> str
 
 def _count(review: Review, step: Step, decision: Row) -> None:
     decider, stage = who(decision, "actor"), decision["stage_id"]
-    if decision["grounds"] == "override":
-        review.passed[stage] = set()
-        return
-    review.approvers.add(decider)
-    settles_alone = step.before["escalated"] and decider == step.before["pinned_user_id"]
-    if settles_alone or len(review.approvers) >= review.stages[stage]["approvals_needed"]:
-        review.passed[stage] = set(review.approvers)
+    if decision["outcome"] != "approved":
+        review.approvals = {id: each for id, each in review.approvals.items() if each.stage != stage}
+    elif decision["grounds"] == "override":
+        review.approvals[decision["id"]] = Approval(stage, None, settles_alone=True)
+    else:
+        settles_alone = step.before["escalated"] and decider == step.before["pinned_user_id"]
+        review.approvals[decision["id"]] = Approval(stage, decider, settles_alone)
 
 
 def _follow(replay: Replay, review: Review, step: Step) -> None:
     was, by_agent = step.before.get("status"), replay.is_agent(step.actor)
-    if step.after["status"] == "in_progress":
-        review.authors.add(who(step.after, "assignee"))
+    if step.after["status"] == "in_progress" and who(step.after, "assignee") == step.actor:
+        review.authors.add(step.actor)
     wrote = step.changed("revision") or (step.commit["document"] and was != "in_review")
     if step.after["submission"] != step.before.get("submission", 0) or (by_agent and wrote):
         review.authors.add(step.actor)
     if step.changed("revision") or (was in ("done", "cancelled") and step.changed("status")):
-        review.passed = {}
+        review.approvals = {}
     review.comments += [(step.actor, comment["body"]) for comment in step.comments]
     if step.changed("opening_id"):
-        review.approvers, review.comments = set(), []
+        review.comments = []

@@ -84,8 +84,13 @@ class Client:
             body["openingId"] = opening_of(issue)
         if route != "PATCH" or opening_of(issue):
             self.on(issue, "decide", route, body)
+        if self.chance(0.1):
+            self.withdraw(issue)
         if self.chance(0.5):
             self.read(issue)
+
+    def withdraw(self, issue: Row) -> None:
+        self.on(issue, "withdraw", "POST /comments", {"body": f"/approve cancel\n\n{next(self.marks)}"})
 
     def create(self, policy: Row | None, **fields: Any) -> Row | None:
         body = {"title": next(self.marks), "status": "todo", "executionPolicy": policy, **fields}

@@ -6,9 +6,10 @@ from django import forms
 from django.db.models import Q
 from django.http import HttpRequest
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions.agents import AgentFields, create_agent, pause_agent, resume_agent, update_agent
 from reviews.actors import Actor
+from reviews.core import authority
 from reviews.models import Agent, ApiKey, Company, Run
 from tracker.admin import cells, listing
 from tracker.admin.base import DeskAdmin

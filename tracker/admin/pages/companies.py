@@ -1,22 +1,28 @@
-"""Companies, their settings and their default policy."""
+"""Companies, their settings, their default policy and their rules."""
 
+import re
 from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.utils.html import format_html
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions.companies import create_company, update_company
 from reviews.actors import Actor
+from reviews.core import authority
 from reviews.models import Company, Membership
-from reviews.policies import Policy
-from reviews.queries.dossier import names_in
+from reviews.policy.policies import Policy, Terms
+from reviews.queries.history import names_in
 from reviews.queries.lookups import managed_companies
+from reviews.refusals import not_found
+from reviews.stages.kinds import kind_of
 from tracker.admin import cells
 from tracker.admin.access import actor_of, why_not
 from tracker.admin.base import Button, DeskAdmin, table_of
 from tracker.admin.forms import ActionForm, Done, EditForm
+from tracker.admin.pages.rules import AddRule, EditRule, RemoveRule, RuleOf
 from tracker.admin.policy_form import PolicyForm
 
 
@@ -107,10 +113,41 @@ class CompanyAdmin(DeskAdmin[Company]):
         if row.id not in actor_of(request).roles:
             return {"tables": [members]}
         names = names_in(row.id)
+
+        def settled_by(stage: Terms) -> str:
+            seated = (names.get(str(seat.holder.id), "A former member") for seat in stage.seats)
+            return ", ".join(seated) or kind_of(stage).describe(stage)
+
+        def links(rule: RuleOf) -> str:
+            edit, remove = (cells.url_of(row, f"{action}-{rule.index}") for action in ("rule", "remove-rule"))
+            return format_html('<a href="{}">Edit</a> · <a href="{}">Remove</a>', edit, remove)
+
         columns: dict[str, Any] = {
             "Stage": lambda stage: cells.words(stage.type),
-            "Participants": lambda s: ", ".join(names.get(str(seat.holder.id), "A former member") for seat in s.seats),
-            "Approvals needed": lambda stage: stage.approvals_needed,
+            "Settled by": settled_by,
+            "Approvals needed": lambda stage: stage.approvals_needed if stage.seats else "",
         }
-        stages = Policy.from_json(row.default_policy).stages
-        return {"tables": [table_of("Default policy", columns, stages), members]}
+        rules = RuleOf(row).rules
+        rule_columns: dict[str, Any] = {
+            "Rule": lambda index: rules[index].name or f"Rule {index + 1}",
+            "Labels": lambda index: ", ".join(rules[index].labels),
+            "Paths": lambda index: cells.mono(" ".join(rules[index].paths)),
+            "Adds": lambda index: "; ".join(f"{each.type}: {settled_by(each)}" for each in rules[index].stages),
+        }
+        if actor_of(request).is_admin_of(row.id):
+            rule_columns["Change"] = lambda index: links(RuleOf(row, index))
+        default = table_of("Default policy", columns, Policy.from_json(row.default_policy).stages)
+        return {"tables": [default, table_of("Rules", rule_columns, range(len(rules))), members]}
+
+    def buttons(self, actor: Actor, row: Company) -> list[Button]:
+        add = Button(AddRule.label, cells.url_of(row, "rule"), why_not(AddRule.authorize, actor, RuleOf(row)))
+        return [*super().buttons(actor, row), add]
+
+    def action_view(self, request: HttpRequest, reference: str, action: str) -> HttpResponse:
+        if not (found := re.fullmatch(r"rule|(remove-)?rule-([0-9]{1,3})", action)):
+            return super().action_view(request, reference, action)
+        company, index = self.find(request, reference), int(found[2]) if found[2] else None
+        if index is not None and index >= len(company.review_rules):
+            raise not_found("rule")
+        form = AddRule if index is None else RemoveRule if found[1] else EditRule
+        return self.form_view(request, form, RuleOf(company, index), company.name, cells.url_of(company))

@@ -7,10 +7,11 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions import cascades
 from reviews.actors import Actor
 from reviews.cascades.planning import still_cancelled
+from reviews.core import authority
 from reviews.models import CLOSED, Issue, Status
 from reviews.models.cascades import HoldMode, TreeHold
 from reviews.models.journals import UNDER_WAY, JournalState, StepState

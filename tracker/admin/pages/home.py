@@ -29,6 +29,9 @@ def queue_view(request: HttpRequest, site: AdminSite) -> HttpResponse:
         "company_count": len(actor.company_ids),
         "has_agents": Agent.objects.filter(company_id__in=actor.company_ids).exists(),
         "waiting": queue.waiting_for(actor),
+        "needing": queue.needing_person(actor),
+        "has_handed": queue.handed_to(actor).exists(),
+        "flagged": queue.flagged_for(actor),
         "assigned": queue.assigned_to(actor),
         "escalated": queue.escalated(actor),
         "recoveries": queue.open_recoveries(actor),
@@ -45,12 +48,12 @@ def count_view(request: HttpRequest) -> HttpResponse:
 
 def charts_view(request: HttpRequest) -> HttpResponse:
     company_ids = actor_of(request).company_ids
-    spells, counts = figures.time_in_review(company_ids), figures.open_by_status(company_ids)
-    longest = max((each.median.total_seconds() for each in spells), default=0) or 1
+    waits, counts = figures.time_in_review(company_ids), figures.open_by_status(company_ids)
+    longest = max((each.median.total_seconds() for each in waits), default=0) or 1
     most = max(counts.values()) or 1
     times = [
         Bar(each.stage, cells.span(each.median), 100 * each.median.total_seconds() / longest, reviews=each.count)
-        for each in spells
+        for each in waits
     ]
     statuses = [
         Bar(cells.words(status), f"{count:,}{'+' * (count == figures.COUNT_CAP)}", 100 * count / most, status)

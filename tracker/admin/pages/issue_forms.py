@@ -7,24 +7,25 @@ from uuid import UUID
 
 from django import forms
 
-from reviews import authority, limits
-from reviews.actions import links
+from reviews import limits
 from reviews.actions.checkout import force_release
 from reviews.actions.comments import add_comment
 from reviews.actions.decisions import decide
 from reviews.actions.issues import create_issue, update_issue
 from reviews.actors import Actor
-from reviews.editing import Changes
+from reviews.core import authority
+from reviews.issues.editing import Changes
+from reviews.issues.transaction import require_no_tree_hold
 from reviews.models import Company, Issue, Outcome, Priority, Status
-from reviews.policies import Policy
+from reviews.policy.policies import Policy
 from reviews.principals import Principal, columns
 from reviews.queries.stages import policy_of, stages_of
-from reviews.transaction import require_not_held
 from tracker.admin import cells
 from tracker.admin.forms import (
     ActionForm,
     Done,
     EditForm,
+    Labels,
     Prose,
     as_choice,
     as_principal,
@@ -34,15 +35,16 @@ from tracker.admin.forms import (
 )
 from tracker.admin.policy_form import PolicyForm
 
-PLAIN = ("title", "description", "status", "priority", "revision", "workspace", "review_instructions")
+PLAIN = ("title", "description", "status", "priority", "labels", "revision", "workspace", "review_instructions")
 STATUSES = [(status, cells.words(status)) for status in Status.values]
 # Named by a page that showed no pending stage, when one has opened since.
 NO_OPENING = UUID(int=0)
+DRIFTED = "The review has not moved with it: use “Hand on the review” for that."
 
 
 def require_editable(actor: Actor, issue: Issue) -> None:
     authority.require_writer(actor, issue.company_id)
-    require_not_held(issue)
+    require_no_tree_hold(issue)
 
 
 def as_changes(given: dict[str, Any]) -> Changes:
@@ -70,6 +72,7 @@ class IssueInputs(forms.Form):
     responsible = forms.ChoiceField(required=False, label="Responsible person", help_text="Gets what is escalated.")
     parent = forms.CharField(max_length=24, required=False, help_text="An issue's identifier.")
     blocked_by = forms.CharField(max_length=26 * limits.BLOCKERS, required=False, help_text="Identifiers, with commas.")
+    labels = Labels()
     revision = forms.CharField(max_length=limits.REVISION_LENGTH, required=False, help_text="Such as a commit id.")
     workspace = forms.CharField(max_length=limits.WORKSPACE_LENGTH, required=False)
 
@@ -142,6 +145,7 @@ class EditIssue(OnOpening, IssueInputs, EditForm[Issue]):
         self.offer("responsible", or_nobody(people_choices(issue.company_id), responsible))
         blockers = issue.blockers.order_by("id").values_list("blocked_by__identifier", flat=True)
         self.initial = {name: getattr(issue, name) for name in PLAIN} | {
+            "labels": ", ".join(issue.labels),
             "assignee": as_choice(issue.assignee),
             "responsible": as_choice(responsible),
             "parent": issue.parent.identifier if issue.parent else "",
@@ -177,44 +181,6 @@ class EditPolicy(PolicyForm[Issue]):
         return Done("The stages are saved." if policy else "Nothing was changed.")
 
 
-class LinkPullRequest(ActionForm[Issue]):
-    label = "Link a pull request"
-    explanation = "Its pushes then set the revision, and its mapped reviewers decide by commenting on it."
-
-    url = forms.CharField(max_length=limits.URL_LENGTH, label="Address")
-
-    @classmethod
-    def authorize(cls, actor: Actor, issue: Issue) -> None:
-        require_editable(actor, issue)
-
-    def perform(self) -> Done:
-        links.link(self.actor, self.subject, self.cleaned_data["url"])
-        return Done("The pull request is linked.")
-
-
-class UnlinkPullRequest(ActionForm[Issue]):
-    label = "Unlink"
-    explanation = "Its comments and pushes then leave this issue alone."
-    tone = "danger"
-
-    link = forms.TypedChoiceField(coerce=UUID, label="Pull request")
-
-    @classmethod
-    def applies(cls, issue: Issue) -> bool:
-        return issue.links.exists()
-
-    @classmethod
-    def authorize(cls, actor: Actor, issue: Issue) -> None:
-        require_editable(actor, issue)
-
-    def prepare(self) -> None:
-        self.offer("link", [(str(id), url) for id, url in self.subject.links.values_list("id", "url")])
-
-    def perform(self) -> Done:
-        links.unlink(self.actor, self.subject, self.cleaned_data["link"])
-        return Done("The pull request is unlinked.")
-
-
 class Buttons(OnOpening):
     """Everything that can be done without leaving the issue's page. `do` is the button that was pressed."""
 
@@ -241,8 +207,10 @@ class Buttons(OnOpening):
             _, verdict = add_comment(actor, issue, given["text"], opening_id=self.opening_id)
             return Done(verdict.reason if verdict else "Your comment is added.")
         if given["do"] == "reassign":
-            update_issue(actor, issue, as_changes({"assignee": given["assignee"]}), opening_id=self.opening_id)
-            return Done("The issue is reassigned." if given["assignee"] else "The issue is unassigned.")
+            changes = as_changes({"assignee": given["assignee"]})
+            now = update_issue(actor, issue, changes, opening_id=self.opening_id).snapshot.issue
+            said = "The issue is reassigned." if given["assignee"] else "The issue is unassigned."
+            return Done(f"{said} {DRIFTED}" if now.pinned not in (None, now.assignee) else said)
         if given["do"] == "force_release":
             freed = force_release(actor, issue, expected_epoch=given["epoch"] or 0).previous_holder
             return Done(f"Run {freed} no longer holds the lock." if freed else "The lock was already free.")

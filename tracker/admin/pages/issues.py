@@ -6,29 +6,34 @@ from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 
 from reviews.actors import Actor
 from reviews.models import OPEN, Issue, Priority, Status
 from reviews.models.base import nobody
 from reviews.models.issues import co_reviewed_by
-from reviews.queries import dossier, issues, queue
+from reviews.models.waits import STUCK
+from reviews.queries import history, issues, queue
+from reviews.queries.work import needs
 from reviews.refusals import Code, Refusal, not_found
 from tracker.admin import cells, listing
 from tracker.admin.access import actor_of, status_of
 from tracker.admin.base import DeskAdmin
 from tracker.admin.forms import as_choice
-from tracker.admin.pages import issue_page
+from tracker.admin.markdown import Renderer
+from tracker.admin.pages import change_page, issue_page
+from tracker.admin.pages.finding_forms import AddFinding, ReplyToFinding
 from tracker.admin.pages.holds import CASCADES
 from tracker.admin.pages.issue_forms import (
     STATUSES,
     Buttons,
     EditIssue,
     EditPolicy,
-    LinkPullRequest,
     NewIssue,
-    UnlinkPullRequest,
 )
+from tracker.admin.pages.link_forms import LinkPullRequest, OpenPullRequest, UnlinkPullRequest
+from tracker.admin.pages.review_forms import DismissFlag, HandOn, WithdrawApproval
+from tracker.admin.pages.waits import AnswerQuestion, Retry, RetryAll
 
 URGENT = (Priority.CRITICAL, Priority.HIGH)
 # The domain words these for agents.
@@ -45,7 +50,10 @@ def _statuses(actor: Actor) -> listing.Options:
 def _views(actor: Actor) -> listing.Options:
     return {
         "waiting": ("Waiting for you", Q(pinned_user=actor.user_id) | co_reviewed_by(actor.user_id)),
+        "needing": ("Questions and stuck, for you", needs(actor.user_id)),
+        "stuck": ("Stuck", Q(waiting_reason__in=STUCK, waiting_user__isnull=False)),
         "yours": ("Assigned to you", Q(assignee_user=actor.user_id)),
+        "flagged": ("Flagged for you", Q(flagged_user=actor.user_id)),
         "escalated": ("Escalated", Q(escalated=True)),
         "locked": ("Locked", Q(lock__run__isnull=False)),
         "held": ("On hold", Q(hold__isnull=False)),
@@ -56,7 +64,7 @@ def _views(actor: Actor) -> listing.Options:
 class IssueAdmin(DeskAdmin[Issue]):
     is_large = True
     ordering = ("-number",)
-    search_help_text = "Words, or an identifier"
+    search_help_text = "Words, an identifier, or label:name"
     related = ("assignee_agent", "assignee_user")
     filters = (
         listing.pick("status", _statuses),
@@ -67,6 +75,7 @@ class IssueAdmin(DeskAdmin[Issue]):
         "Issue": lambda issue: cells.link(issue),
         "Status": lambda issue: cells.pill("escalated" if issue.escalated else issue.status),
         "Priority": lambda issue: (cells.pill if issue.priority in URGENT else cells.words)(issue.priority),
+        "Labels": lambda issue: ", ".join(issue.labels),
         "Assignee": lambda issue: cells.who(issue.assignee_agent, issue.assignee_user),
         "Updated": lambda issue: cells.when(issue.updated_at),
     }
@@ -74,8 +83,16 @@ class IssueAdmin(DeskAdmin[Issue]):
     action_forms = {
         "change": EditIssue,
         "policy": EditPolicy,
+        "finding": AddFinding,
+        "reply": ReplyToFinding,
+        "open": OpenPullRequest,
         "link": LinkPullRequest,
         "unlink": UnlinkPullRequest,
+        "delegate": HandOn,
+        "withdraw": WithdrawApproval,
+        "dismiss": DismissFlag,
+        "answer": AnswerQuestion,
+        "retry": Retry,
         **CASCADES,
     }
 
@@ -89,10 +106,18 @@ class IssueAdmin(DeskAdmin[Issue]):
         raise not_found("issue")
 
     def get_search_results(self, request: HttpRequest, rows: QuerySet[Issue], text: str) -> tuple[Any, bool]:
+        if text.startswith("label:"):
+            return issues.labelled(rows, text.removeprefix("label:").split(",")), False
         return issues.search(rows, text) if text else rows, False
 
     def get_urls(self) -> list[URLPattern]:
-        return [path("<reference>/news/", self.admin_site.admin_view(self.news_view)), *super().get_urls()]
+        guard = self.admin_site.admin_view
+        own = [path("<reference>/news/", guard(self.news_view)), path("<reference>/diff/", guard(self.diff_view))]
+        return [*own, path("retry/", guard(self.retry_all_view)), *super().get_urls()]
+
+    def retry_all_view(self, request: HttpRequest) -> HttpResponse:
+        handed = queue.handed_to(actor_of(request))
+        return self.form_view(request, RetryAll, handed, f"{handed.count()} handed to you", reverse("admin:index"))
 
     def list_view(self, request: HttpRequest) -> HttpResponse:
         """An identifier leads straight to its issue, in whichever of the person's companies it is."""
@@ -103,9 +128,21 @@ class IssueAdmin(DeskAdmin[Issue]):
         return super().list_view(request)
 
     def news_view(self, request: HttpRequest, reference: str) -> HttpResponse:
-        newest = dossier.last_event_id(issues.find_issue(actor_of(request), reference).id)
+        newest = history.last_event_id(issues.find_issue(actor_of(request), reference).id)
         has_news = newest != listing.whole_number(request.GET.get("seen", ""))
         return TemplateResponse(request, "desk/news.html", {"has_news": has_news})
+
+    def diff_view(self, request: HttpRequest, reference: str) -> HttpResponse:
+        issue = self.find(request, reference)
+        context = change_page.part(issue, request.GET)
+        return self.render(
+            request,
+            "desk/change_page.html",
+            title="The change",
+            subtitle=str(issue),
+            home=cells.url_of(issue),
+            **context,
+        )
 
     def page_view(self, request: HttpRequest, reference: str) -> HttpResponse:
         issue = self.find(request, reference)
@@ -133,6 +170,7 @@ class IssueAdmin(DeskAdmin[Issue]):
     ) -> HttpResponse:
         actor, (snapshot,) = actor_of(request), issues.snapshots([issue])
         context = issue_page.context(actor, snapshot, listing.whole_number(request.GET.get("before", "")))
+        context |= change_page.context(actor, issue, request.GET, Renderer())
         return self.render(
             request,
             "desk/issue.html",

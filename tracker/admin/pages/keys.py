@@ -4,9 +4,10 @@ from django import forms
 from django.conf import settings
 from django.db.models import Q, QuerySet
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions.keys import create_agent_key, create_person_key, revoke_key
 from reviews.actors import Actor
+from reviews.core import authority
 from reviews.models import Agent, ApiKey, Person
 from tracker.admin import cells, listing
 from tracker.admin.base import Button, DeskAdmin

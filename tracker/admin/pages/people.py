@@ -6,10 +6,11 @@ from django import forms
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions.companies import add_member, remove_member, set_member_role
 from reviews.actions.logins import set_email, set_password
 from reviews.actors import Actor
+from reviews.core import authority
 from reviews.models import ApiKey, Company, Membership, Person, Role
 from reviews.queries.lookups import managed_companies
 from tracker.admin import cells, listing

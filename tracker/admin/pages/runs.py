@@ -5,19 +5,23 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions.recoveries import confirm_recovery, confirm_run_gone
 from reviews.actions.runs import UNENDED, cancel_run
 from reviews.actions.yielding import retry_cleanup
 from reviews.actors import Actor
+from reviews.core import authority
 from reviews.models import Issue, ProcessState, Recovery, Run, RunStatus
+from reviews.queries import logs
 from reviews.queries.lookups import visible_runs
 from tracker.admin import cells, listing
 from tracker.admin.base import DeskAdmin
 from tracker.admin.forms import ActionForm, Done
 
+LOG_SHOWN = 50_000
 CHECK_FIRST = "Baton has had no word from this run's process. Check that it has really stopped before you confirm."
 
 
@@ -130,12 +134,21 @@ class RunAdmin(DeskAdmin[Run]):
     facts = {
         "Lease ends": lambda run: run.is_live(run.now) and cells.when(run.lease_expires_at),
         "Asked to stop": lambda run: cells.when(run.cancel_requested_at),
+        "Outage": lambda run: run.outage and "It could not work, and spent no attempt",
         "Where": process_of,
         "Workspace": lambda run: cells.mono(run.workspace),
         "Cleanup": lambda run: run.cleanup == Run.Cleanup.DELETE and cells.words(run.cleanup_state),
         "Id": lambda run: cells.mono(run.id),
     }
     action_forms = {"cancel": CancelRun, "confirm": ConfirmRunGone, "cleanup": RetryCleanup}
+    page_template = "desk/run.html"
+
+    def get_urls(self) -> list[URLPattern]:
+        return [path("<reference>/log/", self.admin_site.admin_view(self.log_view)), *super().get_urls()]
+
+    def log_view(self, request: HttpRequest, reference: str) -> HttpResponse:
+        text = logs.as_plain_text(logs.read_log(self.find(request, reference).id).content)
+        return HttpResponse(text, "text/plain; charset=utf-8")
 
     def visible(self, actor: Actor) -> QuerySet[Run]:
         return visible_runs(actor).defer("result")
@@ -149,7 +162,14 @@ class RunAdmin(DeskAdmin[Run]):
             self.table(request, Recovery, "Recoveries", Q(run=row)),
         ]
         result = {} if row.result is None else {"Result": json.dumps(row.result, indent=2, ensure_ascii=False)}
-        return {"tables": [table for table in tables if table.rows], "listings": result}
+        log = logs.end_of_log(row.id, LOG_SHOWN)
+        return {
+            "tables": [table for table in tables if table.rows],
+            "listings": result,
+            "log": logs.as_plain_text(log.content),
+            "log_is_cut": log.next_offset > LOG_SHOWN,
+            "is_changing": row.is_live(row.now),
+        }
 
 
 class RecoveryAdmin(DeskAdmin[Recovery]):

@@ -10,10 +10,11 @@ from django.db.models.functions import Substr
 from django.http import HttpRequest
 from django.utils import timezone
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions import sources
 from reviews.actions.deliveries import replay
 from reviews.actors import Actor
+from reviews.core import authority
 from reviews.models import Company
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeIdentity, IncomingDelivery, WebhookSource
 from tracker.admin import cells, listing
@@ -36,6 +37,11 @@ def _secret_field(**options: Any) -> forms.CharField:
     return forms.CharField(max_length=sources.MAX_TOKEN_LENGTH, required=False, widget=widget, **options)
 
 
+class _KeyBox(forms.Textarea):
+    def format_value(self, value: object) -> None:
+        """A secret is not sent back, even with a form's errors."""
+
+
 class SourceInputs(forms.Form):
     name = forms.CharField(max_length=limits.NAME_LENGTH)
     forge_url = forms.CharField(
@@ -46,6 +52,19 @@ class SourceInputs(forms.Form):
     )
     forge_token = _secret_field(
         help_text="Optional. With one, Baton replies on pull requests and sets commit statuses."
+    )
+    app_id = forms.CharField(
+        max_length=EXTERNAL_ID_LENGTH,
+        required=False,
+        label="GitHub App's id",
+        help_text="With its key, in place of a token.",
+    )
+    app_key = forms.CharField(
+        max_length=sources.MAX_KEY_LENGTH,
+        required=False,
+        widget=_KeyBox({"rows": 2, "autocomplete": "off", "spellcheck": "false"}),
+        label="GitHub App's private key",
+        help_text="The text of its .pem file.",
     )
 
 
@@ -60,7 +79,7 @@ class NewSource(SourceInputs, ActionForm[Company]):
         sources.require_admin(actor, company.id)
 
     def perform(self) -> Done:
-        given = {name: self.cleaned_data[name] for name in ("provider", "name", "forge_url", "forge_token")}
+        given = {name: self.cleaned_data[name] for name in ("provider", *SourceInputs.base_fields)}
         source = sources.create_source(self.actor, self.subject, **given)
         return _with_secret("Paste these into the sender's webhook settings, then map its people.", source)
 
@@ -72,20 +91,22 @@ class OnSource(ActionForm[WebhookSource]):
 
 
 class EditSource(SourceInputs, OnSource, EditForm[WebhookSource]):
-    forget_token = forms.BooleanField(required=False, label="Forget the stored token")
+    forget_token = forms.BooleanField(required=False, label="Forget the stored token or App")
     enabled = forms.BooleanField(required=False)
 
     def prepare(self) -> None:
-        self.initial = {name: getattr(self.subject, name) for name in ("name", "forge_url", "enabled")}
-        if self.subject.forge_token:
-            self.fields["forge_token"].help_text = "Leave it empty to keep the stored one."
+        self.initial = {name: getattr(self.subject, name) for name in ("name", "forge_url", "app_id", "enabled")}
+        if self.subject.forge_token or self.subject.app_key:
+            self.fields[
+                "app_key" if self.subject.app_key else "forge_token"
+            ].help_text = "Leave it empty to keep the stored one."
         else:
             del self.fields["forget_token"]
 
     def perform(self) -> Done:
         changes = self.changes()
         if changes.pop("forget_token", False):
-            changes.setdefault("forge_token", "")
+            changes = {"forge_token": "", "app_id": "", "app_key": ""} | changes
         if changes:
             sources.update_source(self.actor, self.subject, **changes)
         return Done("Saved." if changes else "Nothing was changed.")

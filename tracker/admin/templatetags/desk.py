@@ -4,14 +4,16 @@ from urllib.parse import urlsplit
 
 from django import template
 
-from reviews.models import Issue
+from reviews.models import Issue, WaitReason
 from reviews.queries.queue import CAP
 from tracker.admin import cells
+from tracker.wording import rule_words
 
 register = template.Library()
 
 for cell in (cells.link, cells.mono, cells.pill, cells.since, cells.span, cells.url_of, cells.when, cells.words):
     register.filter(cell.__name__, cell)
+register.filter("rule_words", rule_words)
 register.simple_tag(cells.who)
 
 
@@ -26,6 +28,13 @@ def stage_of(issue: Issue) -> str:
     if issue.stage_id not in stages:
         return ""
     return f"{issue.stage}, stage {stages.index(issue.stage_id) + 1} of {len(stages)}"
+
+
+@register.filter
+def gist(issue: Issue) -> str:
+    """Of a log, the end says the most."""
+    lines = issue.waiting_detail.splitlines()
+    return " ".join(lines if issue.waiting_reason == WaitReason.QUESTION else lines[-2:])
 
 
 @register.filter

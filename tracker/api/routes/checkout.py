@@ -7,12 +7,13 @@ from django.urls import path
 from rest_framework import serializers
 from typing_extensions import TypedDict
 
-from reviews import events, limits
+from reviews import limits
 from reviews.actions.checkout import checkout, claim_next, force_release, release
-from reviews.attempts import RetryLimit
+from reviews.core import events
+from reviews.locks.attempts import RetryLimit
 from reviews.models import Issue, Status
 from reviews.queries.lookups import find_run
-from reviews.queries.work import pool_is_empty
+from reviews.queries.work import KINDS_OF_WORK, pool_is_empty
 from tracker.api import inputs
 from tracker.api.endpoint import LONGEST_SILENCE_SECONDS, Endpoint, Reply, operation
 from tracker.api.shapes import issues as shapes
@@ -35,6 +36,13 @@ class ClaimNextInput(inputs.Body):
         help_text="Claims that may fail before a person gets it.",
     )
     backoff_seconds = serializers.IntegerField(min_value=0, max_value=limits.BACKOFF_SECONDS, default=10)
+    only = inputs.BoundedList(
+        child=inputs.Choice(sorted(KINDS_OF_WORK)),
+        min_length=1,
+        max_length=20,
+        required=False,
+        help_text="Claim nothing else.",
+    )
 
 
 class ForceReleaseInput(inputs.Body):
@@ -84,18 +92,19 @@ class ClaimNext(Endpoint):
         Reviews come first, then its work in progress that no live run holds, then `todo` by priority.
         """
         limit = RetryLimit(body["max_attempts"], body["backoff_seconds"]) if "max_attempts" in body else None
-        if claimed := claim_next(self.actor, limit):
+        only = sorted(set(body.get("only", ())))
+        if claimed := claim_next(self.actor, limit, only):
             return Reply(shapes.issue(claimed))
-        return Reply(None, wait=self._wait(body["wait_seconds"]) if body["wait_seconds"] else None)
+        return Reply(None, wait=self._wait(body["wait_seconds"], only) if body["wait_seconds"] else None)
 
-    def _wait(self, seconds: float) -> Wait:
+    def _wait(self, seconds: float, only: list[str]) -> Wait:
         run = find_run(self.actor, str(self.actor.run_id))
         return Wait(
             seconds,
             topics=[events.work_topic(run.company_id, run.agent_id), events.work_topic(run.company_id, None)],
             # Each replay renews the lease.
             retry=min(run.lease_seconds / 3, LONGEST_SILENCE_SECONDS),
-            queue=str(run.agent_id),
+            queue=" ".join([str(run.agent_id), *only]),
             drained=pool_is_empty(run.company_id),
         )
 

@@ -10,12 +10,12 @@ from typing_extensions import TypedDict
 from reviews import limits
 from reviews.actions.companies import create_company, update_company
 from reviews.models import Company, Person
-from reviews.policies import Policy
+from reviews.policy.policies import Policy
 from reviews.queries.lookups import find_agent
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, Reply, operation
-from tracker.api.policy_input import PolicyInput
-from tracker.api.shapes.issues import PolicyShape, policy
+from tracker.api.policy_input import PolicyInput, RuleInput
+from tracker.api.shapes.issues import PolicyShape, RuleShape, policy
 
 
 class NewCompany(inputs.Body):
@@ -28,6 +28,7 @@ class NewCompany(inputs.Body):
 class CompanyUpdate(inputs.Body):
     name = inputs.Text(limits.NAME_LENGTH, required=False)
     default_execution_policy = PolicyInput(required=False, allow_null=True, source="default_policy")
+    review_rules = inputs.BoundedList(child=RuleInput(), max_length=limits.RULES, required=False, allow_null=True)
     workspace_hook_url = inputs.OptionalText(limits.URL_LENGTH)
 
 
@@ -36,6 +37,7 @@ class CompanyShape(TypedDict):
     name: str
     issuePrefix: str
     defaultExecutionPolicy: PolicyShape | None
+    reviewRules: list[RuleShape]
     workspaceHookUrl: str | None
     workspaceHookSecret: NotRequired[str]
     createdAt: datetime
@@ -62,6 +64,7 @@ def shape(row: Company) -> CompanyShape:
         "name": row.name,
         "issuePrefix": row.issue_prefix,
         "defaultExecutionPolicy": policy(row.default_policy),
+        "reviewRules": row.review_rules,
         "workspaceHookUrl": row.workspace_hook_url or None,
         "createdAt": row.created_at,
     }
@@ -109,6 +112,8 @@ class OneCompany(Endpoint):
         """Change a company's settings. A new workspace hook address comes with its secret, once. Takes an admin."""
         if "default_policy" in body:
             body["default_policy"] = body["default_policy"] or Policy()
+        if "review_rules" in body:
+            body["review_rules"] = body["review_rules"] or []
         company, secret = update_company(self.actor, company, **body)
         if secret:
             return Reply({**shape(company), "workspaceHookSecret": secret}, holds_secret=True)

@@ -12,6 +12,9 @@ from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.shapes import comments as comment_shapes
 from tracker.api.shapes import issues as shapes
+from tracker.api.shapes.questions import QuestionShape, question
+
+LATEST_QUESTIONS = 20
 
 
 class ContextQuery(inputs.Query):
@@ -30,6 +33,7 @@ class Context(TypedDict):
     ancestors: list[shapes.IssueSummary]
     wakeComment: comment_shapes.CommentShape | None
     commentCursor: CommentCursor
+    questions: list[QuestionShape]
     project: None
     goal: None
     currentExecutionWorkspace: None
@@ -55,6 +59,7 @@ class HeartbeatContext(Endpoint):
                 "latestCommentId": latest[0],
                 "latestCommentAt": latest[1],
             },
+            "questions": [question(each) for each in reversed(row.questions.reverse()[:LATEST_QUESTIONS])],
             "project": None,
             "goal": None,
             "currentExecutionWorkspace": None,

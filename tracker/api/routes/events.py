@@ -8,8 +8,8 @@ from django.db.models import Q, QuerySet
 from django.urls import path
 from rest_framework import serializers
 
-from reviews import events
-from reviews.events import EventShape, FeedEntry
+from reviews.core import events
+from reviews.core.events import EventShape, FeedEntry
 from reviews.models import Company, Event, Issue, Run
 from reviews.queries.feed import company_events, events_after
 from tracker.api import inputs

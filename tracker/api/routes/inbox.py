@@ -32,6 +32,8 @@ class InboxItem(shapes.IssueSummary):
     updatedAt: datetime
     activeRun: ActiveRun | None
     executionState: shapes.StateShape | None
+    flag: shapes.FlagShape | None
+    waitingFor: shapes.WaitShape | None
     dependencyReady: bool
     unresolvedBlockerCount: int
     unresolvedBlockerIssueIds: list[UUID]
@@ -56,6 +58,8 @@ def item(row: InboxRow) -> InboxItem:
         "updatedAt": issue.updated_at,
         "activeRun": active,
         "executionState": shapes.state(row.snapshot),
+        "flag": shapes.flag(issue),
+        "waitingFor": shapes.waiting_for(row.snapshot),
         "dependencyReady": not row.unresolved_blocker_ids,
         "unresolvedBlockerCount": len(row.unresolved_blocker_ids),
         "unresolvedBlockerIssueIds": row.unresolved_blocker_ids,

@@ -10,9 +10,9 @@ from rest_framework import serializers
 
 from reviews import limits
 from reviews.actions.issues import create_issue, update_issue
-from reviews.editing import Changes
-from reviews.models import Company, Issue, Participant, Priority, Status
-from reviews.policies import Policy
+from reviews.issues.editing import Changes
+from reviews.models import Company, Issue, Participant, Priority, Status, WaitReason
+from reviews.policy.policies import Policy
 from reviews.queries import issues
 from reviews.queries.graph import neighbours
 from reviews.queries.issues import Snapshot
@@ -20,7 +20,7 @@ from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.filtering import AnyOf, Filters
 from tracker.api.inputs import OptionalText, Text, optional_id
-from tracker.api.policy_input import PolicyInput
+from tracker.api.policy_input import PolicyInput, label_list
 from tracker.api.shapes import comments as comment_shapes
 from tracker.api.shapes import documents as document_shapes
 from tracker.api.shapes import issues as shapes
@@ -46,6 +46,7 @@ class IssueFields(inputs.Body):
     responsible_user_id = optional_id()
     revision = Text(limits.REVISION_LENGTH, required=False, allow_null=True, help_text="Null leaves it as it is.")
     workspace = OptionalText(limits.WORKSPACE_LENGTH)
+    labels = label_list()
     execution_policy = PolicyInput(required=False, allow_null=True, source="policy")
     review_request = ReviewRequestInput(required=False, allow_null=True)
 
@@ -76,12 +77,17 @@ class IssueFilters(Filters):
     assigneeUserId = django_filters.UUIDFilter("assignee_user_id")
     parentId = django_filters.UUIDFilter("parent_id")
     participantAgentId = django_filters.UUIDFilter(method="reviewed_by", help_text="Listed in a stage of the policy.")
+    label = django_filters.CharFilter(method="labelled", max_length=limits.URL_LENGTH, help_text="Any of these.")
+    waitingFor = AnyOf(field_name="waiting_reason", choices=WaitReason.choices)
     updatedSince = django_filters.IsoDateTimeFilter("updated_at", "gte")
     q = django_filters.CharFilter(method="search", max_length=limits.TITLE_LENGTH, help_text="Words, or an identifier.")
 
     def reviewed_by(self, rows: QuerySet[Issue], name: str, agent_id: UUID) -> QuerySet[Issue]:
         seats = Participant.objects.filter(stage__issue=OuterRef("pk"), stage__position__isnull=False)
         return rows.filter(Exists(seats.filter(holder_agent_id=agent_id)))
+
+    def labelled(self, rows: QuerySet[Issue], name: str, text: str) -> QuerySet[Issue]:
+        return issues.labelled(rows, ",".join(self.data.getlist(name)).split(","))
 
     def search(self, rows: QuerySet[Issue], name: str, text: str) -> QuerySet[Issue]:
         return issues.search(rows, text)
@@ -135,14 +141,14 @@ class Children(Endpoint):
 class OneIssue(Endpoint):
     def find(self, name: str, reference: str) -> object:
         # A read gets all that it shows from the lookup itself.
-        return (issues.find_issue if self.request.method == "PATCH" else issues.find_snapshot)(self.actor, reference)
+        return (issues.find_issue if self.request.method == "PATCH" else issues.find_in_detail)(self.actor, reference)
 
     @operation()
     def get(self, issue: Snapshot) -> IssueDetail:
         """Read an issue, by its id or its identifier."""
         row = issue.issue
-        blocked_by, blocks = neighbours(row.id)
-        documents = issues.document_summaries(row.id)
+        blocked_by, blocks = neighbours(row.id) if vars(row)["has_neighbours"] else ([], [])
+        documents = issues.document_summaries(row.id) if vars(row)["has_documents"] else []
         return {
             **shapes.issue(issue),
             "ancestors": shapes.ancestors(row),

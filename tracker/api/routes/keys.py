@@ -7,8 +7,9 @@ from uuid import UUID
 from django.urls import path
 from typing_extensions import TypedDict
 
-from reviews import authority, limits
+from reviews import limits
 from reviews.actions.keys import create_agent_key, create_person_key, revoke_key
+from reviews.core import authority
 from reviews.models import Agent, ApiKey, Company
 from reviews.queries.lookups import by_id
 from tracker.api import inputs

@@ -25,6 +25,8 @@ class LinkShape(TypedDict):
     issueId: UUID | None
     url: str
     head: str | None
+    target: str | None
+    state: str
     commitStatus: str | None
     statusError: str | None
     createdAt: datetime | None
@@ -36,6 +38,8 @@ def shape(row: ForgeThread) -> LinkShape:
         "issueId": row.issue_id,
         "url": row.url,
         "head": row.head or None,
+        "target": row.target or None,
+        "state": row.state,
         "commitStatus": row.shown_status["state"] if row.shown_status else None,
         "statusError": row.status_error or None,
         "createdAt": row.linked_at,

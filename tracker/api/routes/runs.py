@@ -8,7 +8,7 @@ from django.urls import path
 from rest_framework import serializers
 
 from reviews import limits
-from reviews.actions.runs import Process, cancel_run, finish_run, heartbeat, open_run
+from reviews.actions.runs import Process, cancel_run, discard_run, finish_run, heartbeat, open_run
 from reviews.actions.yielding import resume_run, retry_cleanup, yield_run
 from reviews.models import Company, Issue, ProcessState, Run, RunStatus, live_run
 from reviews.queries.lookups import visible_runs
@@ -44,8 +44,12 @@ class FinishInput(inputs.Body):
     status = inputs.Choice([RunStatus.SUCCEEDED.value, RunStatus.FAILED.value, RunStatus.CANCELLED.value])
     result = serializers.JSONField(required=False, allow_null=True)
     cancel_request_id = inputs.optional_id()
+    outage = serializers.BooleanField(required=False, help_text="It failed through no fault of its issue's.")
+    settle = serializers.BooleanField(required=False, help_text="Free its issues now, so that spentAttempt is known.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("outage") and attrs["status"] != RunStatus.FAILED:
+            raise serializers.ValidationError({"outage": "A run that had an outage has failed."})
         if len(wire.encode(attrs.get("result"))) > limits.RESULT_BYTES:
             raise serializers.ValidationError({"result": f"A result is at most {limits.RESULT_BYTES} bytes of JSON."})
         return attrs
@@ -76,6 +80,11 @@ class OneRun(Endpoint):
     def get(self, run: Run) -> shapes.RunShape:
         """Read a run."""
         return shapes.run(run)
+
+    @operation(204)
+    def delete(self, run: Run) -> None:
+        """Forget a run that only waited for work, with its own token."""
+        discard_run(self.actor, run.id)
 
 
 class Heartbeat(Endpoint):

@@ -24,6 +24,8 @@ class SourceChanges(inputs.Body):
     enabled = serializers.BooleanField(required=False)
     forge_url = inputs.OptionalText(limits.URL_LENGTH, help_text="Such as https://github.com.")
     forge_token = inputs.OptionalText(sources.MAX_TOKEN_LENGTH, help_text="Lets Baton reply and set commit statuses.")
+    app_id = inputs.OptionalText(EXTERNAL_ID_LENGTH, help_text="Of a GitHub App, in place of the token.")
+    app_key = inputs.OptionalText(sources.MAX_KEY_LENGTH, help_text="The App's private key, as PEM.")
 
 
 class NewSource(SourceChanges):
@@ -55,6 +57,7 @@ class SourceShape(TypedDict):
     enabled: bool
     forgeUrl: str | None
     hasForgeToken: bool
+    appId: str | None
     createdAt: datetime
 
 
@@ -92,6 +95,7 @@ def shape(row: WebhookSource) -> SourceShape:
         "enabled": row.enabled,
         "forgeUrl": row.forge_url or None,
         "hasForgeToken": bool(row.forge_token),
+        "appId": row.app_id or None,
         "createdAt": row.created_at,
     }
 

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from typing_extensions import TypedDict
 
-from reviews.actions.comments import Verdict
+from reviews.issues.commenting import Verdict
 from reviews.models import Comment
 
 

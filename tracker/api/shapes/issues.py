@@ -1,7 +1,7 @@
 """Issues, with their policies and the state of their reviews."""
 
 from datetime import datetime
-from typing import Any, Literal, cast
+from typing import Any, Literal, NotRequired, cast
 from uuid import UUID
 
 from typing_extensions import TypedDict
@@ -10,7 +10,8 @@ from reviews.models import Issue
 from reviews.principals import Principal
 from reviews.queries.graph import ancestors_of
 from reviews.queries.issues import Snapshot
-from reviews.queries.stages import policy_of
+from reviews.queries.stages import policy_of, terms_of
+from reviews.queries.waits import wait_in
 
 
 class PrincipalShape(TypedDict):
@@ -30,6 +31,29 @@ class StageShape(TypedDict):
     standIns: bool
     deadlineSeconds: int | None
     participants: list[ParticipantShape]
+    checks: NotRequired[list[str]]
+    auto: NotRequired[bool]
+    method: NotRequired[str]
+
+
+class ConditionsShape(TypedDict):
+    name: str | None
+    labels: list[str]
+    paths: list[str]
+
+
+class RuleShape(ConditionsShape):
+    stages: list[StageShape]
+
+
+class MatchShape(ConditionsShape):
+    label: str | None
+    path: str | None
+
+
+class AddedStageShape(StageShape):
+    index: int
+    rule: MatchShape
 
 
 class PolicyShape(TypedDict):
@@ -56,10 +80,27 @@ class StateShape(TypedDict):
     returnAssignee: PrincipalShape | None
     reviewRequest: ReviewRequestShape | None
     completedStageIds: list[UUID]
+    addedStages: list[AddedStageShape]
+    standingDecisionIds: list[UUID]
     lastDecisionId: UUID | None
     lastDecisionOutcome: str | None
     changesRequestedCount: int
     monitor: None
+
+
+class FlagShape(TypedDict):
+    userId: UUID
+    cause: str
+    flaggedAt: datetime | None
+
+
+class WaitShape(TypedDict):
+    reason: str
+    summary: str
+    detail: str | None
+    since: datetime
+    agentId: UUID | None
+    userId: UUID | None
 
 
 class IssueSummary(TypedDict):
@@ -88,6 +129,8 @@ class IssueShape(IssueSummary):
     executionPolicy: PolicyShape | None
     executionState: StateShape | None
     authorIds: list[UUID]
+    flag: FlagShape | None
+    waitingFor: WaitShape | None
     createdByAgentId: UUID | None
     createdByUserId: UUID | None
     responsibleUserId: UUID | None
@@ -98,6 +141,7 @@ class IssueShape(IssueSummary):
     updatedAt: datetime
     projectId: None
     goalId: None
+    labels: list[str]
     labelIds: list[UUID]
 
 
@@ -118,6 +162,25 @@ def summary(row: Issue) -> IssueSummary:
         "priority": row.priority,
         "assigneeAgentId": row.assignee_agent_id,
         "assigneeUserId": row.assignee_user_id,
+    }
+
+
+def flag(row: Issue) -> FlagShape | None:
+    if not row.flagged_user_id:
+        return None
+    return {"userId": row.flagged_user_id, "cause": row.flag_reason, "flaggedAt": row.flagged_at}
+
+
+def waiting_for(snapshot: Snapshot) -> WaitShape | None:
+    if not (wait := wait_in(snapshot)):
+        return None
+    return {
+        "reason": wait.reason,
+        "summary": wait.summary,
+        "detail": wait.detail or None,
+        "since": wait.since,
+        "agentId": wait.agent_id,
+        "userId": wait.user_id,
     }
 
 
@@ -144,6 +207,8 @@ def issue(snapshot: Snapshot) -> IssueShape:
         "executionPolicy": policy(policy_of(row, snapshot.stages).as_json()),
         "executionState": state(snapshot),
         "authorIds": row.author_ids,
+        "flag": flag(row),
+        "waitingFor": waiting_for(snapshot),
         "createdByAgentId": row.creator_agent_id,
         "createdByUserId": row.creator_user_id,
         "responsibleUserId": row.responsible_user_id,
@@ -154,6 +219,7 @@ def issue(snapshot: Snapshot) -> IssueShape:
         "updatedAt": row.updated_at,
         "projectId": None,
         "goalId": None,
+        "labels": row.labels,
         "labelIds": [],
     }
 
@@ -176,6 +242,12 @@ def state(snapshot: Snapshot) -> StateShape | None:
         "returnAssignee": principal(row.submitter),
         "reviewRequest": {"instructions": row.review_instructions} if row.review_instructions else None,
         "completedStageIds": [stage.public_id for stage in frozen if stage.id in row.passed_stage_ids],
+        "addedStages": [
+            cast(AddedStageShape, terms_of(each).as_json() | {"index": index, "rule": each.rule})
+            for index, each in enumerate(frozen)
+            if each.rule
+        ],
+        "standingDecisionIds": row.standing_vote_ids,
         "lastDecisionId": row.last_decision_id,
         "lastDecisionOutcome": row.last_decision_outcome or None,
         "changesRequestedCount": row.rounds,

@@ -33,6 +33,9 @@ class RunShape(TypedDict):
     process: ProcessShape | None
     cancelRequest: CancelRequestShape | None
     result: Any
+    outage: bool
+    spentAttempt: bool
+    lostIssueIds: list[UUID]
     workspace: str | None
     cleanup: str
     cleanupState: str | None
@@ -83,6 +86,9 @@ def run(row: Run) -> RunShape:
         "process": {"state": state, "host": row.process_host or None, "pid": row.process_pid} if state else None,
         "cancelRequest": request,
         "result": row.result,
+        "outage": row.outage,
+        "spentAttempt": row.spent_attempt,
+        "lostIssueIds": row.lost_issue_ids,
         "workspace": row.workspace or None,
         "cleanup": row.cleanup,
         "cleanupState": row.cleanup_state if row.cleanup == Run.Cleanup.DELETE else None,

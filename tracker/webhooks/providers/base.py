@@ -2,19 +2,34 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
+from typing import Any, Protocol
 from urllib.parse import unquote_to_bytes
 
-from reviews.forges.events import ForgeEvent, Ignored, Unreadable
+from reviews.forges.events import (
+    CheckReport,
+    ForgeEvent,
+    Ignored,
+    LineComment,
+    PullRequestState,
+    Push,
+    Remark,
+    Reviews,
+    Unreadable,
+)
 from reviews.forges.urls import ThreadUrl
+from reviews.issues.changes import Account
+from reviews.models.changes import Finding
+from reviews.models.forges import ForgeThread
 
 Headers = Mapping[str, str]  # whose keys match in any letter case
 Payload = dict[str, Any]
 
 FORM_PREFIX = b"payload="
-EDIT = Ignored("Only new comments and reviews count; edits, dismissals and deletions decide nothing.")
+MAX_CHECKS = MAX_COMMENTS = MAX_LINE_COMMENTS = 1_000
+EDIT = Ignored("Only new comments and reviews count; edits and deletions decide nothing.")
 
 
 class Provider(ABC):
@@ -45,6 +60,7 @@ class Provider(ABC):
 class ApiCall:
     url: str
     payload: Payload
+    method: str = "POST"
 
 
 @dataclass(frozen=True)
@@ -53,8 +69,26 @@ class Repository:
     name: str
 
 
+class Reader(Protocol):
+    """A forge's API, for whatever takes more than one call to read."""
+
+    async def get(self, url: str) -> object: ...
+
+    async def text(self, url: str, max_bytes: int) -> bytes: ...
+
+    async def listing(self, url: str, most: int, under: str = "") -> list[object]:
+        """Page after page, until there are `most` rows or no more. `under` is the key of a page's rows, if any."""
+
+    async def listing_if_offered(self, url: str, most: int, under: str = "") -> list[object]:
+        """Nothing, if the token may not read it."""
+
+
 class Forge(Provider):
     """A provider that Baton can answer."""
+
+    has_pipelines = False  # to one of which each status belongs
+    # A page with fewer rows is the last. None if only an empty page is.
+    page_size: int | None = 100
 
     @abstractmethod
     def authorization(self, token: str) -> dict[str, str]: ...
@@ -65,6 +99,83 @@ class Forge(Provider):
     @abstractmethod
     def status_call(self, repository: Repository, commit: str, status: Payload) -> ApiCall:
         """`status` has GitHub's fields: state, context, description and maybe target_url."""
+
+    def status_calls(self, repository: Repository, thread: ForgeThread, commit: str, status: Payload) -> list[ApiCall]:
+        """All that it takes for this pull request to show the status."""
+        return [self.status_call(repository, commit, status)]
+
+    @abstractmethod
+    def pull_request_url(self, repository: Repository, thread: ThreadUrl) -> str: ...
+
+    @abstractmethod
+    def pull_request_state(self, answer: object) -> PullRequestState:
+        """From the JSON at `pull_request_url`. Raises Unreadable."""
+
+    @abstractmethod
+    def reviews_url(self, pull_request_url: str, page: int) -> str: ...
+
+    def is_last_page(self, answer: object) -> bool:
+        return True
+
+    @abstractmethod
+    def reviews(self, pages: Sequence[object]) -> Reviews:
+        """From the JSON at each `reviews_url`. Raises Unreadable."""
+
+    @abstractmethod
+    def repository_url(self, forge_url: str, repository_id: str) -> str: ...
+
+    @abstractmethod
+    def repository_name(self, answer: object) -> str:
+        """From the JSON at `repository_url`. Raises Unreadable."""
+
+    @abstractmethod
+    def project_url(self, repository: Repository) -> str: ...
+
+    def default_branch(self, answer: object) -> str:
+        """From the JSON at `project_url`. Raises Unreadable."""
+        if isinstance(answer, dict) and isinstance(branch := answer.get("default_branch"), str):
+            return branch
+        raise Unreadable("The repository has no default branch.")
+
+    @abstractmethod
+    def page_query(self, page: int) -> str: ...
+
+    @abstractmethod
+    async def checks(self, api: Reader, repository: Repository, pull: PullRequestState) -> list[CheckReport]:
+        """Those of its head, oldest first."""
+
+    @abstractmethod
+    async def comments(self, api: Reader, pull_request_url: str, since: datetime) -> list[Remark]:
+        """At least those that were written since then."""
+
+    def verdicts(self, pages: Sequence[object]) -> list[Remark]:
+        """The reviews that approve or object, from the JSON at each `reviews_url`, if it says when they were given."""
+        return []
+
+    @abstractmethod
+    async def change(self, api: Reader, pull_request_url: str, pull: PullRequestState) -> Account: ...
+
+    async def line_comments(self, api: Reader, pull_request_url: str) -> list[LineComment]:
+        """Oldest first. Only for a forge whose reviews have `has_line_comments`."""
+        return []
+
+    @abstractmethod
+    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: Finding, text: str) -> ApiCall: ...
+
+    @abstractmethod
+    def merge_call(self, pull_request_url: str, commit: str, method: str) -> ApiCall:
+        """One that the forge refuses unless the head is still `commit`."""
+
+    @abstractmethod
+    def opening_call(self, repository: Repository, *, branch: str, base: str, title: str, body: str) -> ApiCall: ...
+
+    @abstractmethod
+    def open_pull_requests_url(self, repository: Repository) -> str:
+        """The last updated first."""
+
+    @abstractmethod
+    def as_opening(self, answer: object) -> Push:
+        """From a row of that list, or the answer to `opening_call`. Raises Unreadable."""
 
     def says_unchanged(self, refusal: bytes) -> bool:
         """Whether a call was refused only because the forge already shows what it asked for."""

@@ -9,11 +9,13 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Field,
     PlainValidator,
     StringConstraints,
     ValidationError,
 )
 
+from reviews import limits
 from reviews.forges.events import Unreadable
 from reviews.forges.urls import ThreadUrl, parse_thread_url
 
@@ -29,13 +31,18 @@ class Shape(BaseModel):
             return cls.model_validate(payload)
         except ValidationError as error:
             first = error.errors(include_input=False)[0]
-            raise Unreadable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+            raise Unreadable(f"{'.'.join(map(str, first['loc'])) or 'JSON'}: {first['msg']}") from None
 
 
 def _storable(text: str) -> str:
     if "\x00" in text:
         raise ValueError("text may not hold a NUL character")
     return text
+
+
+def _printable(value: object) -> str:
+    text = value if isinstance(value, str) else ""
+    return text.replace("\x00", "\N{REPLACEMENT CHARACTER}").encode(errors="replace").decode()
 
 
 def _thread_url(value: object) -> ThreadUrl:
@@ -60,6 +67,10 @@ Text = Annotated[
     AfterValidator(_storable),
     BeforeValidator(lambda value: "" if value is None else value),
 ]
+# Another system's output, of which no character may keep a red result from counting.
+Output = Annotated[str, BeforeValidator(_printable)]
+Number = Annotated[int, Field(gt=0, lt=10**15)]
+Line = Annotated[int, Field(ge=0, le=limits.LINE)]
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][\w.-]*$", max_length=64)]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc), BeforeValidator(_iso_spelling)]
 Url = Annotated[ThreadUrl, PlainValidator(_thread_url)]

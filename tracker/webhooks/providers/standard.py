@@ -1,8 +1,11 @@
 """Standard Webhooks: the way in for chat, mail and CI."""
 
-from reviews.forges.events import ForgeEvent, Ping, Remark, Sender
+from typing import Literal
+
+from reviews.forges.events import Checked, CheckReport, ForgeEvent, Ping, Remark, Sender
 from tracker.webhooks.providers.base import Headers, Payload, Provider, unused
-from tracker.webhooks.providers.shapes import Name, Shape, Text, Time
+from tracker.webhooks.providers.hub_checks import state_of, summary_of
+from tracker.webhooks.providers.shapes import Name, Output, Shape, Text, Time
 from tracker.webhooks.providers.signatures import is_standard_webhook
 
 
@@ -23,6 +26,28 @@ class CommentPayload(Shape):
     data: Comment
 
 
+class Check(Shape):
+    id: Name
+    issue: Name
+    revision: Name
+    name: Name
+    state: Literal["pending", "success", "failure", "error", "skipped", "cancelled"]
+    url: Output = ""
+    summary: Output = ""
+    sender: Name | None = None
+
+
+class CheckPayload(Shape):
+    timestamp: Time
+    data: Check
+
+    def as_event(self) -> Checked:
+        data = self.data
+        state, summary = state_of(data.state), summary_of(data.state, data.summary)
+        report = CheckReport(data.id, data.name, state, self.timestamp, data.url, summary, data.sender or "")
+        return Checked(data.revision, (report,), issue=data.issue)
+
+
 class Standard(Provider):
     delivery_headers = ("webhook-id",)
     signature_help = (
@@ -34,6 +59,8 @@ class Standard(Provider):
 
     def to_event(self, name: str, payload: Payload) -> ForgeEvent:
         kind = Typed.read(payload).type
+        if kind == "check.completed":
+            return CheckPayload.read(payload).as_event()
         if kind != "comment.created":
             return Ping() if kind == "ping" else unused(kind)
         sent = CommentPayload.read(payload)

@@ -17,6 +17,8 @@ async function refresh(id) {
   const old = document.getElementById(id);
   const focused = old.contains(document.activeElement) && document.activeElement.getAttribute("href");
   if (page.title) document.title = page.title;
+  // Someone who has scrolled up in a log is reading it.
+  if (old.querySelector(".log")?.scrollTop < -8) return;
   if (!old.isEqualNode(fresh)) old.replaceWith(fresh);
   if (focused) [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus();
 }

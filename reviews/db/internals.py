@@ -1,0 +1,186 @@
+"""Every use of what Django does not document. When a new Django breaks Baton, this is the module to mend."""
+
+import select
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from inspect import getattr_static
+from typing import Any
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, OperationalError, connections
+from django.db.backends.postgresql import base, operations
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Model, QuerySet
+from django.db.models.base import ModelState
+from django.db.models.expressions import DatabaseDefault
+from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttribute
+from django.db.models.query_utils import DeferredAttribute
+from django.db.models.signals import post_init, pre_init
+
+STATEMENTS_KEPT = 300  # room for every statement of `reviews.db.sql`, in its variants
+# PostgreSQL would plan a statement that takes a list of ids anew each time. A pooler's sessions are not ours to change,
+# and it gives itself away by making up the process id.
+_KEEP_PLANS = "SELECT set_config('plan_cache_mode', 'force_generic_plan', false) WHERE pg_backend_pid() = %s"
+
+
+class DatabaseOperations(operations.DatabaseOperations):
+    def last_executed_query(self, cursor: Any, sql: str, params: Any) -> str:
+        """For the query log. psycopg does not remember the text of a prepared statement."""
+        return super().last_executed_query(cursor, sql, params) or sql
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    """Django's PostgreSQL backend, which also keeps statements ready, notices a restart and has `before_commit`."""
+
+    ops_class = DatabaseOperations
+
+    def init_connection_state(self) -> None:
+        self.connection.prepared_max = STATEMENTS_KEPT
+        self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: psycopg.Cursor(self.connection))
+        self._checks: list[tuple[int, Callable[[], None]]] = []  # each with the depth of its atomic block
+        super().init_connection_state()
+        if self.connection.prepare_threshold is not None:
+            self.connection.execute(_KEEP_PLANS, [self.connection.info.backend_pid])
+
+    def cursor_for(self, statement: str) -> CursorWrapper:
+        """A cursor that binds on the server, and is this statement's own, so that its adapters are set up once."""
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        wrap: Callable[[Any], CursorWrapper] = self.make_debug_cursor if self.queries_logged else self.make_cursor
+        return wrap(self._kept_cursor(statement))
+
+    def close_if_health_check_failed(self) -> None:
+        """Runs before each statement and transaction. Unlike `CONN_HEALTH_CHECKS`, it costs no round trip."""
+        between_transactions = self.connection is not None and self.autocommit and not self.in_atomic_block
+        if between_transactions and self._may_be_dead() and not self.is_usable():
+            self.close()
+
+    def validate_no_broken_transaction(self) -> None:
+        """Django swallows the error of a failed rollback to a savepoint, and would blame the next statement for it."""
+        if self.needs_rollback and self.connection.closed:
+            raise OperationalError("the connection was lost during the transaction")
+        super().validate_no_broken_transaction()
+
+    def _may_be_dead(self) -> bool:
+        if self.connection.closed:
+            return True
+        # An idle connection has nothing to read, unless the server has said goodbye.
+        poller = select.poll()
+        poller.register(self.connection.fileno(), select.POLLIN)
+        return bool(poller.poll(0))
+
+    def before_commit(self, check: Callable[[], None]) -> None:
+        if self.in_atomic_block:
+            self._checks.append((len(self.atomic_blocks), check))
+
+    def commit(self) -> None:
+        for check in self._take_checks():
+            check()
+        super().commit()
+
+    def savepoint_commit(self, sid: str) -> None:
+        for check in self._take_checks():
+            check()
+        super().savepoint_commit(sid)
+
+    def rollback(self) -> None:
+        self._take_checks()
+        super().rollback()
+
+    def savepoint_rollback(self, sid: str) -> None:
+        self._take_checks()
+        super().savepoint_rollback(sid)
+
+    def _take_checks(self) -> list[Callable[[], None]]:
+        """Those of the atomic block that is ending, which Django has already taken off its stack."""
+        depth, checks = len(self.atomic_blocks), getattr(self, "_checks", [])
+        self._checks = [(level, check) for level, check in checks if level <= depth]
+        return [check for level, check in checks if level > depth]
+
+
+def before_commit(check: Callable[[], None]) -> None:
+    """Call `check` as the current atomic block ends well. If it raises a `DatabaseError`, the block is rolled back."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if isinstance(connection, DatabaseWrapper):
+        connection.before_commit(check)
+
+
+def execute(statement: str, values: Any) -> psycopg.Cursor[Any]:
+    """Run a statement, logged and with errors wrapped as Django's own are, and return the driver's cursor."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    cursor = connection.cursor_for(statement) if isinstance(connection, DatabaseWrapper) else connection.cursor()
+    cursor.execute(statement, values)
+    driver_cursor: psycopg.Cursor[Any] = cursor.cursor
+    return driver_cursor
+
+
+def is_left_to_database(value: object) -> bool:
+    """Whether this is what a new instance holds for a `db_default`."""
+    return isinstance(value, DatabaseDefault)
+
+
+def _builder(model: type[Model], names: Sequence[str]) -> Callable[[Sequence[Any]], Model]:
+    """`from_db`. It skips the setters of `__init__`, which cost more than reading the row, if nobody could tell."""
+    is_ordinary = all(
+        getattr_static(model, method) is getattr_static(Model, method) for method in ("__init__", "from_db")
+    ) and all(type(getattr(model, name)) in (DeferredAttribute, ForeignKeyDeferredAttribute) for name in names)
+
+    def build(values: Sequence[Any]) -> Model:
+        if not is_ordinary or pre_init.receivers or post_init.receivers:
+            return model.from_db(DEFAULT_DB_ALIAS, names, values)
+        instance, state = model.__new__(model), ModelState()
+        state.db, state.adding = DEFAULT_DB_ALIAS, False
+        vars(instance).update(zip(names, values, strict=True), _state=state)
+        return instance
+
+    return build
+
+
+class CompiledQuery:
+    """A queryset's SQL, and what turns its rows into the values and instances that the queryset would give."""
+
+    def __init__(self, queryset: QuerySet[Any, Any]) -> None:
+        connection: Any = connections[DEFAULT_DB_ALIAS]
+        self._compiler: Any = queryset.query.get_compiler(connection=connection)
+        # Constants go into the text, so that a kept plan can still use partial indexes.
+        self.text: str = connection.ops.compose_sql(*self._compiler.as_sql())
+        self._converters = self._compiler.get_converters([selected[0] for selected in self._compiler.select])
+
+    def convert(self, rows: list[Any]) -> list[Any]:
+        """Apply each field's `from_db_value`."""
+        return list(map(tuple, self._compiler.apply_converters(rows, self._converters))) if self._converters else rows
+
+    def loader(self) -> Callable[[Sequence[Any]], Any]:
+        """From a converted row to its instance, with what `select_related` and `annotate` add."""
+        load, annotations = self._loader(self._compiler.klass_info), self._compiler.annotation_col_map.items()
+
+        def load_with_annotations(row: Sequence[Any]) -> Any:
+            instance = load(row)
+            for name, position in annotations:
+                setattr(instance, name, row[position])
+            return instance
+
+        return load_with_annotations
+
+    def _loader(self, selection: dict[str, Any]) -> Callable[[Sequence[Any]], Model | None]:
+        model, positions = selection["model"], selection["select_fields"]
+        own = slice(positions[0], positions[-1] + 1)
+        names = [selected[0].target.attname for selected in self._compiler.select[own]]
+        key = positions[0] + names.index(model._meta.pk.attname)
+        relations, build = list(self._relations(selection)), _builder(model, names)
+
+        def load(row: Sequence[Any]) -> Model | None:
+            if row[key] is None:  # an outer join found nothing
+                return None
+            instance = build(row[own])
+            for load_related, link, link_back in relations:
+                link(instance, related := load_related(row))
+                if related is not None:
+                    link_back(related, instance)
+            return instance
+
+        return load
+
+    def _relations(self, selection: dict[str, Any]) -> Iterator[tuple[Any, Any, Any]]:
+        for related in selection.get("related_klass_infos", []):
+            yield self._loader(related), related["local_setter"], related["remote_setter"]

@@ -1,0 +1,1 @@
+"""Reading a comment for its verdict and its mentions. Pure."""

@@ -1,0 +1,1 @@
+"""Changing one issue: the transaction around each write, and what edits, comments and pushes mean."""

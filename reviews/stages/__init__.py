@@ -1,0 +1,1 @@
+"""Reviews: casting votes, moving through stages, and editing an issue's policy."""

@@ -1,0 +1,95 @@
+"""Handing the pinned seat of a stage to somebody else. The policy still lists its first holder."""
+
+from uuid import UUID
+
+from reviews.core import authority
+from reviews.core.issue_write import IssueWrite
+from reviews.models import Participant
+from reviews.policy import rules
+from reviews.principals import Principal
+from reviews.queries.people import deciders_among
+from reviews.refusals import Code, Refusal, not_found
+from reviews.stages import pins
+
+
+def delegate(write: IssueWrite, to: Principal) -> None:
+    issue = write.issue
+    if issue.opening_id is None:
+        raise Refusal(
+            Code.STATUS_MISMATCH, "No stage is pending, so there is no review to hand on.", status=issue.status
+        )
+    authority.require_pinned_or_admin(write.actor, issue)
+    _require_fit(write, to)
+    previous = issue.pinned
+    if write.stage.seats and not issue.escalated:
+        _hand_over(write, [seat for seat in write.stage.seats if seat.occupant == previous], to)
+    elif to.type == "agent":
+        _end_escalation(write, to)
+    was = previous and previous.as_json()
+    write.record("issue.delegated", openingId=issue.opening_id, previous=was, participant=to.as_json())
+    pins.pin(write, to, since=write.now)
+
+
+def _require_fit(write: IssueWrite, to: Principal) -> None:
+    issue, field = write.issue, f"{to.type}Id"
+    can_act = deciders_among(issue.company_id, [to])
+    if not can_act:
+        raise not_found("agent" if to.agent_id else "member or admin", field=field)
+    if to.agent_id and not write.stage.seats:
+        message = "No vote settles this stage, so there is no seat for an agent. Choose a person."
+        raise Refusal(Code.NO_ELIGIBLE_PARTICIPANT, message, field=field)
+    if to.id in issue.author_ids:
+        raise Refusal(Code.SELF_REVIEW, "They are an author of this work. Choose somebody else.", field=field)
+    if to.id in rules.ineligible_ids(issue.author_ids, write.votes):
+        raise Refusal(
+            Code.ALREADY_DECIDED, "Their vote in this stage has been cast. Choose somebody else.", field=field
+        )
+    if issue.escalated and to.id in rules.unfit_to_judge(issue, write.votes):
+        message = "They set the revision, or changed who settles this review, so it cannot be left to them alone."
+        raise Refusal(Code.SELF_REVIEW, message, field=field)
+    if not can_act[to]:
+        raise Refusal(Code.NO_ELIGIBLE_PARTICIPANT, "That agent is paused. Resume it, or choose another.", field=field)
+    if to == issue.pinned:
+        message = "The stage already waits for them. To stop a run that hangs, cancel it or force the release."
+        raise Refusal(Code.INVALID_REQUEST, message, field=field)
+
+
+def _end_escalation(write: IssueWrite, agent: Principal) -> None:
+    """An agent never settles a stage alone, so it needs a seat, and the stage its quorum."""
+    issue, stage = write.issue, write.stage
+    if agent not in stage.principals:
+        voted = rules.ineligible_ids((), write.votes)
+        empty = [each for each in stage.principals if each.id not in voted]
+        # The seat of an author is of no use to anyone. Failing that, it was most likely an agent that stalled.
+        empty.sort(key=lambda each: (each.id not in issue.author_ids, each != issue.pinned, each.type != "agent"))
+        _hand_over(write, [seat for seat in stage.seats if seat.occupant in empty[:1]], agent)
+    issue.escalated, issue.rounds, issue.objecting_stage_index = False, 0, 0
+    issue.escalated_stage_ids = [id for id in issue.escalated_stage_ids if id != stage.id]
+
+
+def _hand_over(write: IssueWrite, seats: list[Participant], to: Principal) -> None:
+    stage = write.stage
+    # Nobody has two votes, so a seat that goes to another participant is one fewer.
+    if to in stage.principals and len(rules.eligible(stage, write.issue.author_ids)) <= stage.approvals_needed:
+        raise Refusal(
+            Code.NO_ELIGIBLE_PARTICIPANT,
+            "They have a seat already, and the stage needs a vote from each seat. Choose somebody who is not listed.",
+            approvalsNeeded=stage.approvals_needed,
+        )
+    for seat in seats:
+        lost_by = [*seat.former_ids, *([seat.occupant.id] if seat.occupant else [])]
+        _seat(write, seat, None if to == seat.holder else to, lost_by)
+
+
+def take_back_from_authors(write: IssueWrite) -> None:
+    """A delegate who has since done the work cannot review it, so the seat returns to its first holder."""
+    for stage in write.stages.policy:
+        for seat in stage.seats:
+            if seat.delegate and seat.delegate.id in write.issue.author_ids:
+                _seat(write, seat, None, seat.former_ids)
+
+
+def _seat(write: IssueWrite, seat: Participant, delegate: Principal | None, former_ids: list[UUID]) -> None:
+    seat.delegate, seat.former_ids = delegate, list(dict.fromkeys(former_ids))
+    seat.save(update_fields=["delegate_agent", "delegate_user", "former_ids"])
+    write.policy_changed = True

@@ -1,0 +1,1 @@
+"""What each open issue waits for, and what ends the wait."""
