@@ -8,7 +8,7 @@ from reviews.core import authority
 from reviews.core.issue_write import IssueWrite
 from reviews.issues import abbreviations, changes
 from reviews.issues.changes import Account
-from reviews.issues.transaction import writing
+from reviews.issues.transaction import require_open, writing
 from reviews.locks import ownership
 from reviews.models import CLOSED, Issue, Status
 from reviews.models.changes import Change, Finding, FindingReply, Reporter
@@ -20,8 +20,7 @@ from reviews.stages.findings import Draft
 def report_change(actor: Actor, seen: Issue, account: Account) -> Change:
     """Returns the account that stands, which is another if that is more trusted."""
     with writing(actor, seen) as write:
-        if write.issue.status in CLOSED:
-            raise Refusal(Code.STATUS_MISMATCH, f"The issue is {write.issue.status}.", status=write.issue.status)
+        require_open(write.issue)
         revision = abbreviations.expand_read(write.issue, account.revision) or account.revision
         return changes.report(write, replace(account, revision=revision), _reporter(write))
 

@@ -14,12 +14,12 @@ from reviews.actors import SYSTEM, Actor
 from reviews.core import outbox
 from reviews.forges import endings, pushes, targets, threads
 from reviews.forges.events import Push
-from reviews.issues.transaction import writing
+from reviews.issues.transaction import require_open, writing
 from reviews.models import CLOSED, Issue, Status, Upset
 from reviews.models.forges import ForgeThread, WebhookSource
 from reviews.models.landing import CheckResult, PullRequestOrder
 from reviews.queries.links import landing_stages, open_pull_requests
-from reviews.refusals import Code, Refusal, invalid
+from reviews.refusals import invalid
 from reviews.stages import flags, transitions
 
 REPOSITORIES_IN_A_ROUND = 3
@@ -41,8 +41,7 @@ def order_pull_request(
     with writing(actor, seen) as write:
         issue = write.issue
         require_part_in_issue(write)
-        if issue.status in CLOSED:
-            raise Refusal(Code.STATUS_MISMATCH, f"The issue is {issue.status}.", status=issue.status)
+        require_open(issue)
         terms = {"source": _source(issue.company_id, source), "repository": repository, "branch": branch, "base": base}
         if waiting := issue.orders.filter(state=State.WAITING, **terms).first():
             return waiting

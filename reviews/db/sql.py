@@ -175,7 +175,7 @@ class Slot(Expression):
         return f"<<{self.name}>>", []
 
 
-def among(column: str, ids: Slot) -> Func:
+def among(column: str, ids: Slot | F) -> Func:
     """`column__in`, for a list of any length."""
     return Func(F(column), ids, template="%(expressions)s)", arg_joiner=" = ANY(", output_field=BooleanField())
 

@@ -8,7 +8,7 @@ from reviews.issues.transaction import writing
 from reviews.models import OPEN, Status, Upset
 from reviews.models.changes import Change, Reporter
 from reviews.models.forges import ForgeThread
-from reviews.queries.checks import revision_key
+from reviews.policy.commits import revision_key
 from reviews.queries.stages import rules_of
 from reviews.stages import flags
 

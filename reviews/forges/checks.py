@@ -17,7 +17,8 @@ from reviews.issues.transaction import writing
 from reviews.models import Issue, ReviewStatus, Status, Upset
 from reviews.models.forges import STATUS_CONTEXT, ForgeThread, IncomingDelivery, WebhookSource
 from reviews.models.landing import CheckResult
-from reviews.queries.checks import LATEST_FIRST, is_red, latest_results, not_green, required_names, revision_key
+from reviews.policy.commits import revision_key
+from reviews.queries.checks import LATEST_FIRST, is_red, latest_results, not_green, required_names
 from reviews.queries.issues import named_in
 from reviews.queries.links import awaits_merge, has_landing_stage
 from reviews.stages import flags, transitions

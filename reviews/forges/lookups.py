@@ -7,8 +7,8 @@ from reviews import db
 from reviews.forges import checks, endings, merging, pipelines, pushes, retractions, targets
 from reviews.forges.coverage import revision_covers
 from reviews.forges.events import Checked, PullRequestState, Remark, Reviews
-from reviews.issues.abbreviations import is_commit_id
 from reviews.models.forges import ForgeThread
+from reviews.policy.commits import is_commit_id
 from reviews.queries.links import has_landing_stage
 
 

@@ -9,11 +9,12 @@ from reviews.forges.coverage import was_approved
 from reviews.forges.effects import UNLINKED, Effect, Result
 from reviews.forges.events import Push
 from reviews.forges.heads import Head, after_push
-from reviews.issues.abbreviations import expand_stored, is_abbreviation, is_revision, same_commit
+from reviews.issues.abbreviations import expand_stored, is_revision
 from reviews.issues.revisions import credit_push, push_revision
 from reviews.issues.transaction import lock_issues, writing
 from reviews.models import Agent, Issue, Person, ReviewStatus, Role, Status, Upset
 from reviews.models.forges import ForgeThread
+from reviews.policy.commits import is_abbreviation, same_commit
 from reviews.refusals import Refusal
 from reviews.stages import flags
 

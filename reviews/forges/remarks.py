@@ -19,11 +19,12 @@ from reviews.forges.receipts import lock_receipt
 from reviews.forges.retractions import Reviewer
 from reviews.forges.senders import actor_of
 from reviews.grammar.verdicts import Reading, contradicts, read_verdict
-from reviews.issues.abbreviations import expand_read, is_commit_id
+from reviews.issues.abbreviations import expand_read
 from reviews.issues.commenting import Verdict, say
 from reviews.issues.transaction import lock_issues, writing
 from reviews.models import Issue, Outcome
 from reviews.models.forges import ForgeIdentity, ForgeThread, IncomingDelivery, RemarkReceipt
+from reviews.policy.commits import is_commit_id
 from reviews.queries.issues import named_in
 from reviews.refusals import Code, Refusal
 from reviews.stages import voting

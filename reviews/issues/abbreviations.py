@@ -1,33 +1,12 @@
 """Revisions that abbreviate a commit id. Anyone can make a commit with a given prefix, so each stands for only one."""
 
-import re
-
 from django.db.models import QuerySet
 from django.db.models.functions import Greatest
 
 from reviews.core.issue_write import IssueWrite
 from reviews.models import Decision, Issue, Outcome
 from reviews.models.forges import ForgeThread
-
-SHORTEST_ABBREVIATION = 7
-
-_COMMIT_ID = re.compile(rf"[0-9a-fA-F]{{{SHORTEST_ABBREVIATION},64}}")
-_WHOLE_LENGTHS = (40, 64)
-
-
-def is_commit_id(revision: str) -> bool:
-    """Whole or abbreviated. A revision may also be any other label."""
-    return bool(_COMMIT_ID.fullmatch(revision))
-
-
-def is_abbreviation(revision: str) -> bool:
-    return is_commit_id(revision) and len(revision) not in _WHOLE_LENGTHS
-
-
-def same_commit(revision: str, commit: str) -> bool:
-    """Whether the revision could name the commit. To learn whether an issue's does, use `is_revision`."""
-    revision, commit = revision.lower(), commit.lower()
-    return revision == commit or (is_abbreviation(revision) and commit.startswith(revision))
+from reviews.policy.commits import is_abbreviation, same_commit
 
 
 def is_revision(issue: Issue, commit: str) -> bool:

@@ -6,8 +6,8 @@ from reviews import limits
 from reviews.core.issue_write import IssueWrite
 from reviews.models import Status, Upset
 from reviews.models.changes import Change, Reporter
+from reviews.policy.commits import revision_key
 from reviews.queries.changes import change_of, under_review
-from reviews.queries.checks import revision_key
 from reviews.stages import transitions
 
 

@@ -3,17 +3,15 @@
 from reviews.actors import Actor
 from reviews.issues import editing
 from reviews.issues.reporting import report_changes
-from reviews.issues.transaction import writing
+from reviews.issues.transaction import require_open, writing
 from reviews.models import CLOSED, Issue
 from reviews.queries.issues import Snapshot
-from reviews.refusals import Code, Refusal
 
 
 def push_revision(actor: Actor, seen: Issue, revision: str) -> Snapshot:
     """New commits reached the issue's pull request. That is a fact, so it needs no authority and passes the guards."""
     with writing(actor, seen) as write:
-        if write.issue.status in CLOSED:
-            raise Refusal(Code.STATUS_MISMATCH, f"The issue is {write.issue.status}.", status=write.issue.status)
+        require_open(write.issue)
         write.states_fact = True
         if revision != write.issue.revision:
             editing.set_revision(write, revision)

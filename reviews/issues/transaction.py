@@ -16,7 +16,7 @@ from reviews.core.issue_write import IssueWrite
 from reviews.db.sql import Slot, among, compiled
 from reviews.issues import wakes
 from reviews.locks import attempts, ownership
-from reviews.models import Issue, Status
+from reviews.models import CLOSED, Issue, Status
 from reviews.moved import old_keywords
 from reviews.policy import rules
 from reviews.refusals import Code, Refusal, not_found
@@ -114,6 +114,11 @@ def admit(write: IssueWrite, must_be_free: Sequence[Issue]) -> None:
     for issue in must_be_free:
         require_no_tree_hold(issue)
     authority.require_writer(write.actor, write.issue.company_id)
+
+
+def require_open(issue: Issue) -> None:
+    if issue.status in CLOSED:
+        raise Refusal(Code.STATUS_MISMATCH, f"The issue is {issue.status}.", status=issue.status)
 
 
 def require_no_tree_hold(issue: Issue) -> None:

@@ -49,6 +49,11 @@ ON_OFFER = [
 ]
 
 
+def stuck_for(reason: WaitReason) -> models.Q:
+    """It names the person too, so that the partial index applies."""
+    return models.Q(waiting_reason=reason, waiting_user__isnull=False)
+
+
 class Awaited(models.TextChoices):
     """What work has stopped for. It goes on by itself when none of them is left."""
 

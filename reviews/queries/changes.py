@@ -4,8 +4,8 @@ from django.db.models import Q, QuerySet
 
 from reviews.models import Issue
 from reviews.models.changes import Change
+from reviews.policy.commits import revision_key
 from reviews.principals import Principal
-from reviews.queries.checks import revision_key
 from reviews.queries.links import open_pull_requests
 
 

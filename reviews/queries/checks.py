@@ -1,6 +1,5 @@
 """Which check results count for an issue."""
 
-import re
 from collections.abc import Collection
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
@@ -8,17 +7,13 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from reviews.models import Grounds, Issue, Stage
 from reviews.models.forges import ForgeIdentity, WebhookSource
 from reviews.models.landing import CheckResult
+from reviews.policy.commits import revision_key
 from reviews.queries.links import pull_requests
 
 State = CheckResult.State
 
 # Forges give times to the second. Within one, a result follows its own `pending`, and doubt is red.
 LATEST_FIRST = ("-reported_at", Case(When(state=State.FAILURE, then=0), When(state=State.SUCCESS, then=1), default=2))
-
-
-def revision_key(revision: str) -> str:
-    """A commit id is the same in either case. Any other revision is taken as it is."""
-    return revision.lower() if re.fullmatch("[0-9a-fA-F]{7,64}", revision) else revision
 
 
 def latest_results(issue: Issue, revision: str, *, by_authors: bool = False) -> QuerySet[CheckResult]:

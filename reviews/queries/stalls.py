@@ -4,7 +4,7 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from django.db.models import BooleanField, Exists, Func, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Now
 
 from reviews import db
@@ -12,7 +12,7 @@ from reviews.db.sql import Slot, among, compiled
 from reviews.models import Agent, Issue, Status, WaitReason
 from reviews.models.base import nobody
 from reviews.models.issues import UNASSESSED
-from reviews.models.waits import ON_OFFER
+from reviews.models.waits import ON_OFFER, stuck_for
 from reviews.queries.people import deciding_members
 
 # Of each kind, so that a flood of one kind delays the others by one batch at most.
@@ -28,14 +28,7 @@ def stalled_ids(outage_patience: timedelta) -> list[UUID]:
 @compiled
 def _stalled(paused: Slot, their_companies: Slot, long_ago: Slot) -> QuerySet[Issue, Any]:
     active = Agent.objects.filter(company=OuterRef("company"), status=Agent.Status.ACTIVE)
-    is_needed = Func(
-        "id",
-        OuterRef("needed_reviewer_ids"),
-        template="%(expressions)s)",
-        arg_joiner=" = ANY(",
-        output_field=BooleanField(),
-    )
-    has_taker = Exists(active.exclude(is_needed))
+    has_taker = Exists(active.exclude(among("id", OuterRef("needed_reviewer_ids"))))
     unheld: list[Q] = [
         Q(deadline_at__lte=Now(), open_question_ids=[]),
         Q(retry_at__lte=Now()),
@@ -51,18 +44,14 @@ def _stalled(paused: Slot, their_companies: Slot, long_ago: Slot) -> QuerySet[Is
             status=Status.TODO,
             waiting_reason__in=ON_OFFER,
         ),
-        _stuck(WaitReason.AGENT_PAUSED) & ~Q(among("assignee_agent", paused)),
-        _stuck(WaitReason.NO_AGENT) & Q(has_taker),
-        _stuck(WaitReason.ASSIGNEE_LEFT) & Q(_still_decides("assignee_user")),
+        stuck_for(WaitReason.AGENT_PAUSED) & ~Q(among("assignee_agent", paused)),
+        stuck_for(WaitReason.NO_AGENT) & Q(has_taker),
+        stuck_for(WaitReason.ASSIGNEE_LEFT) & Q(_still_decides("assignee_user")),
     ]
     held_or_not = [UNASSESSED, _has_left("waiting_user")]
     kinds = [*(each & Q(hold=None) for each in unheld), *held_or_not]
     first, *rest = (Issue.objects.filter(each).values_list("id")[:BATCH] for each in kinds)
     return first.union(*rest, all=True)
-
-
-def _stuck(reason: WaitReason) -> Q:
-    return Q(waiting_reason=reason, waiting_user__isnull=False)
 
 
 def _still_decides(role: str) -> Exists:

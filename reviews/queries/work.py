@@ -15,7 +15,7 @@ from reviews.db.sql import Compiled, Slot, among, compiled
 from reviews.models import CheckoutLock, Issue, StageType, Status, WaitReason, Wake, live_run
 from reviews.models.base import nobody
 from reviews.models.issues import URGENCY, co_reviewed_by
-from reviews.models.waits import NEEDS_PERSON, ON_OFFER
+from reviews.models.waits import NEEDS_PERSON, ON_OFFER, stuck_for
 from reviews.principals import Principal
 from reviews.queries.graph import unresolved_blocker_ids
 from reviews.queries.issues import Snapshot, snapshots_of, visible_issues
@@ -96,7 +96,7 @@ def _pool(company_id: Slot) -> QuerySet[Issue]:
 
 
 def _stuck(company_id: Slot, reason: WaitReason) -> QuerySet[Issue]:
-    return Issue.objects.filter(company_id=company_id, waiting_user__isnull=False, waiting_reason=reason)
+    return Issue.objects.filter(stuck_for(reason), company_id=company_id)
 
 
 @compiled

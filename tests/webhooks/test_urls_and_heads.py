@@ -6,7 +6,7 @@ import pytest
 from reviews.forges.events import NO_COMMIT
 from reviews.forges.heads import Head, after_push
 from reviews.forges.urls import parse_thread_url
-from reviews.issues.abbreviations import same_commit
+from reviews.policy.commits import same_commit
 
 NOON = datetime(2030, 1, 1, 12, tzinfo=UTC)
 SPELLINGS = {

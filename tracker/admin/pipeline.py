@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reviews.issues.abbreviations import is_abbreviation
 from reviews.models import Decision, Grounds, Issue, Outcome, ReviewStatus, Stage
 from reviews.models.landing import CheckResult
+from reviews.policy.commits import is_abbreviation
 from reviews.principals import Principal
 from reviews.queries.checks import latest_results
 from reviews.queries.stages import Stages

@@ -17,7 +17,7 @@ from tracker.webhooks.reader import SourceReader
 
 async def post_reply(source: WebhookSource, thread: ForgeThread, text: str) -> None:
     repository = await client.repository_of(source, thread)
-    await client.post(source, forge_named(source.provider).comment_call(repository, parse_thread_url(thread.url), text))
+    await client.send(source, forge_named(source.provider).comment_call(repository, parse_thread_url(thread.url), text))
 
 
 async def post_finding(source: WebhookSource, thread: ForgeThread, finding: Finding) -> None:
@@ -61,7 +61,7 @@ async def post_shared_status(
     errors = []
     for call in calls:
         try:
-            await client.post(source, call)
+            await client.send(source, call)
         except client.NotAccepted as error:
             errors.append(error)
     if errors:

@@ -49,10 +49,6 @@ class NotNow(NotAccepted):
         self.until = until
 
 
-async def post(source: WebhookSource, call: ApiCall) -> None:
-    await send(source, call)
-
-
 async def send(source: WebhookSource, call: ApiCall) -> RemoteResponse:
     return await _call(source, call.method, call.url, orjson.dumps(call.payload))
 

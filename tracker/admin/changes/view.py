@@ -11,7 +11,7 @@ from django.utils.safestring import mark_safe
 
 from reviews.models import Issue
 from reviews.models.changes import Change, Finding
-from reviews.queries.checks import revision_key
+from reviews.policy.commits import revision_key
 from tracker.admin import cells
 from tracker.admin.changes.files import File, Row, files_of
 from tracker.admin.changes.highlighting import Highlighter, visible

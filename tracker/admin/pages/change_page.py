@@ -7,8 +7,8 @@ from django.http import QueryDict
 from reviews.actors import Actor
 from reviews.models import Issue
 from reviews.models.changes import Finding
+from reviews.policy.commits import revision_key
 from reviews.queries import changes
-from reviews.queries.checks import revision_key
 from reviews.refusals import Code, Refusal, not_found
 from tracker.admin.changes.view import ChangeView
 from tracker.admin.listing import whole_number

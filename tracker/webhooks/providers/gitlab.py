@@ -39,7 +39,6 @@ from tracker.webhooks.providers.gitlab_answers import (
 )
 from tracker.webhooks.providers.gitlab_checks import Job, JobPayload, reports_of
 from tracker.webhooks.providers.gitlab_events import (
-    Identified,
     ListedMergeRequest,
     ListedNote,
     MergeRequestPayload,
@@ -47,6 +46,7 @@ from tracker.webhooks.providers.gitlab_events import (
     merge_request_event,
     note_event,
 )
+from tracker.webhooks.providers.shapes import Identified
 from tracker.webhooks.providers.signatures import is_same, is_standard_webhook
 
 

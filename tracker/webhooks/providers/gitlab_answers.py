@@ -3,7 +3,7 @@
 from reviews.forges.events import Checked, Ignored, Pipeline, PipelineRun, PullRequestState, State
 from tracker.webhooks.providers.diffs import ListedFile
 from tracker.webhooks.providers.gitlab_checks import Job, reports_of
-from tracker.webhooks.providers.shapes import Commit, Name, Number, Output, Shape, Text, Time
+from tracker.webhooks.providers.shapes import Commit, Identified, Name, Number, Output, Shape, Text, Time
 
 _STATES: dict[str, State] = {"closed": "closed", "merged": "merged"}
 
@@ -24,12 +24,8 @@ class PipelineFields(Shape):
     finished_at: Time | None = None
 
 
-class HasId(Shape):
-    id: Name
-
-
 class Approval(Shape):
-    user: HasId
+    user: Identified
 
 
 class Approvals(Shape):
@@ -42,7 +38,7 @@ class MergeRequestReference(Shape):
 
 
 class PipelinePayload(Shape):
-    project: HasId
+    project: Identified
     object_attributes: PipelineFields
     merge_request: MergeRequestReference | None = None
     builds: list[Job] | None = None

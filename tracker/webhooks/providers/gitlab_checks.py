@@ -5,15 +5,11 @@ from datetime import datetime
 
 from reviews.forges.events import Checked, CheckReport, CheckState
 from reviews.models.forges import STATUS_CONTEXT
-from tracker.webhooks.providers.shapes import Commit, Name, Output, Shape, Text, Time
+from tracker.webhooks.providers.shapes import Commit, Identified, Name, Output, Shape, Text, Time
 
 WHOLE = "pipeline"
 
 _STATES: dict[str, CheckState] = {"success": "success", "failed": "failure"}
-
-
-class Account(Shape):
-    id: Name
 
 
 class Job(Shape):
@@ -30,8 +26,8 @@ class Job(Shape):
     created_at: Time | None = None
     started_at: Time | None = None
     finished_at: Time | None = None
-    user: Account | None = None
-    author: Account | None = None
+    user: Identified | None = None
+    author: Identified | None = None
 
     @property
     def at(self) -> datetime | None:
@@ -56,7 +52,7 @@ class JobPayload(Shape):
     build_created_at: Time | None = None
     build_started_at: Time | None = None
     build_finished_at: Time | None = None
-    user: Account | None = None
+    user: Identified | None = None
 
     def as_event(self) -> Checked:
         job = Job.read({name.removeprefix("build_"): value for name, value in self})

@@ -25,7 +25,7 @@ from reviews.forges.urls import ThreadUrl
 from reviews.grammar.verdicts import Outcome
 from tracker.webhooks.providers.base import EDIT, unused
 from tracker.webhooks.providers.gitlab_answers import state_of
-from tracker.webhooks.providers.shapes import Commit, Line, Name, Output, Shape, Text, Time, Url
+from tracker.webhooks.providers.shapes import Commit, Identified, Line, Name, Output, Shape, Text, Time, Url
 
 MAX_REVIEWERS = 1000
 
@@ -40,10 +40,6 @@ class User(Shape):
 
     def as_sender(self) -> Sender:
         return Sender(self.id, is_bot=self.bot or bool(_BOT_NAME.match(self.username)))
-
-
-class Identified(Shape):
-    id: Name
 
 
 class LastCommit(Shape):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reviews.forges.events import CheckReport, CheckState
-from tracker.webhooks.providers.shapes import Commit, Name, Output, Shape, Time
+from tracker.webhooks.providers.shapes import Commit, Identified, Output, Shape, Time
 
 # Anything else, such as skipped, cancelled or neutral, is neither green nor red.
 _STATES: dict[str, CheckState] = {
@@ -21,10 +21,6 @@ def summary_of(word: str, *texts: str) -> str:
     return "\n".join(filter(None, [*texts, odd]))
 
 
-class Account(Shape):
-    id: Name
-
-
 class Status(Shape):
     id: int = 0
     context: Output
@@ -34,8 +30,8 @@ class Status(Shape):
     target_url: Output = ""
     created_at: Time | None = None
     updated_at: Time | None = None
-    creator: Account | None = None
-    sender: Account | None = None  # in a webhook
+    creator: Identified | None = None
+    sender: Identified | None = None  # in a webhook
 
     def as_report(self) -> CheckReport:
         word, by, at = self.state or self.status, self.creator or self.sender, self.updated_at or self.created_at

@@ -74,3 +74,7 @@ Line = Annotated[int, Field(ge=0, le=limits.LINE)]
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][\w.-]*$", max_length=64)]
 Time = Annotated[AwareDatetime, AfterValidator(_in_utc), BeforeValidator(_iso_spelling)]
 Url = Annotated[ThreadUrl, PlainValidator(_thread_url)]
+
+
+class Identified(Shape):
+    id: Name
