@@ -113,7 +113,7 @@ def test_odd_addresses_are_never_an_error(busy, admin):
             assert admin.open(f"{url}?{query}").status in (200, 400), (url, query)
         for reference in ("%00", "x", "9" * 30, "%C2%B2", uuid4()):
             assert admin.open(f"{url}{reference}/").status in (400, 404), (url, reference)
-    issue = at("issue", Issue.objects.first().id)
+    issue = at("issue", Issue.objects.filter(hold=None).earliest("number").id)
     for url in (f"{issue}?before={'9' * 40}", f"{issue}?before=x", f"{issue}news/?seen=x", f"{issue}change/?next=//x"):
         page = admin.open(url)
         assert page.status == 200 and 'href="//x' not in page.html
