@@ -35,6 +35,8 @@ class Launch:
     # What follows the program's name.
     arguments: list[str]
     variables: dict[str, str] = field(default_factory=dict)
+    # Standard input in place of `prompt_file`, for a CLI that would obey commands in the plain prompt.
+    stdin: Path | None = None
 
 
 @dataclass
