@@ -1,0 +1,70 @@
+"""Google's Gemini CLI."""
+
+from tracker.client.http import Json
+from tracker.presets import log
+from tracker.presets.base import Launch, Task
+from tracker.presets.events import EventPreset, string
+from tracker.presets.gemini_home import make_home
+
+_ESCAPED = "\n\nA backslash was put before every at sign above. Read the text without those backslashes.\n"
+
+
+class Gemini(EventPreset):
+    program = "gemini"
+
+    def __init__(self, task: Task) -> None:
+        super().__init__(task)
+        self._unshown = ""
+
+    def launch(self) -> Launch:
+        task = self.task
+        mode = "default" if not task.writes else "yolo" if task.skip_permissions else "auto_edit"
+        arguments = ["--output-format", "stream-json", "--skip-trust", "--approval-mode", mode]
+        if task.model:
+            arguments += [f"--model={task.model}"]
+        # It attaches whatever file an @word resembles.
+        prompt, stdin = task.prompt_file.read_bytes(), task.scratch / "gemini-prompt"
+        stdin.write_bytes(prompt.replace(b"@", rb"\@") + _ESCAPED.encode() if b"@" in prompt else prompt)
+        return Launch([*arguments, *task.arguments], {"GEMINI_CLI_HOME": str(make_home(task))}, stdin)
+
+    def take(self, event: Json) -> str | None:
+        if event["type"] == "message":
+            return self._said(string(event["content"])) if event["role"] == "assistant" else ""
+        if (shown := self._other(event)) is None:
+            return None
+        said, self._unshown = self._unshown, ""
+        return f"{said}\n{shown}".strip("\n")
+
+    def _said(self, piece: str) -> str:
+        """Text comes in pieces, and is shown in whole lines."""
+        self.recover()
+        self.text += piece
+        lines, _, self._unshown = (self._unshown + piece).rpartition("\n")
+        return lines
+
+    def _other(self, event: Json) -> str | None:
+        match event["type"]:
+            case "init":
+                self.usage.model = event["model"]
+                return ""
+            case "tool_use":
+                self.recover()
+                self.text = ""  # it was not the last word
+                return log.called(event["tool_name"], event["parameters"])
+            case "tool_result":
+                return log.failed(event["error"]["message"]) if event["status"] == "error" else ""
+            case "error":
+                return self.fail(event["message"]) if event["severity"] == "error" else log.failed(event["message"])
+            case "result":
+                self._count(event.get("stats", {}))
+                if event["status"] == "success":
+                    self.recover()
+                return self.fail(event["error"]["message"]) if "error" in event else ""
+        return None
+
+    def _count(self, stats: Json) -> None:
+        if stats.get("total_tokens"):
+            # Its output_tokens leave out the thinking, which is billed as output.
+            self.usage.add(read=[stats["input_tokens"]], written=[stats["total_tokens"] - stats["input_tokens"]])
+        if models := stats.get("models"):
+            self.usage.model = max(models, key=lambda name: models[name]["total_tokens"])
