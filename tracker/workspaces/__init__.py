@@ -1,1 +1,1 @@
-"""The workspace hook that ships with Baton: git worktrees under one directory. Knows nothing of Django."""
+"""Git for the runner and for the workspace hook: worktrees under one directory. Knows nothing of Django."""

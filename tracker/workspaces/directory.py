@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tracker.workspaces.errors import RefusedError, WorkspaceError
+from tracker.workspaces.git import try_to_lock
 from tracker.workspaces.workspace import Workspace
 
 RECORDS = ".baton"
@@ -29,23 +30,27 @@ def _checked(name: str) -> str:
     return name
 
 
-def _try_to_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 class WorkspaceDirectory:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
 
-    def ensure(self, name: str, repo: Path) -> Path:
-        """The worktree `name` of `repo`, made on the branch `baton/NAME` if it is not there."""
+    def ensure(self, name: str, repo: Path, start_at: Callable[[], str] | None = None) -> Path:
+        """The worktree `name` of `repo`, made on the branch `baton/NAME` if it is not there. That starts at HEAD."""
         with self._open(name) as workspace:
-            workspace.ensure(repo)
-        return self._locate(name)
+            workspace.ensure(repo, start_at)
+        return self.locate(name)
+
+    def names(self) -> list[str]:
+        return sorted(each.name for each in self.root.glob("*") if _NAME.fullmatch(each.name) and each.is_dir())
+
+    def prune(self, name: str) -> None:
+        """Remove the worktree if nobody is in it, and that loses nothing but ignored files."""
+
+        def give_up() -> None:
+            raise RefusedError(f"A command is still in {name}.")
+
+        with self.occupied(name, give_up), self._open(name) as workspace:
+            workspace.prune()
 
     def rollback(self, name: str, snapshot: str, sequence: int = 0) -> None:
         """Save all work under `snapshot`, then return to the commit that the worktree started from."""
@@ -66,22 +71,22 @@ class WorkspaceDirectory:
     def occupied(self, name: str, wait: Callable[[], None]) -> Iterator[int]:
         """Be the one command in the worktree. `wait` is called for as long as another is there."""
         with self._open(name):
-            path = self.root / RECORDS / self._locate(name).name / "occupant"
+            path = self.root / RECORDS / self.locate(name).name / "occupant"
             descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
         try:
-            while not _try_to_lock(descriptor):
+            while not try_to_lock(descriptor):
                 wait()
             yield descriptor
         finally:
             fcntl.flock(descriptor, fcntl.LOCK_UN)  # closing would not do, if a daemon has inherited it
             os.close(descriptor)
 
-    def _locate(self, name: str) -> Path:
+    def locate(self, name: str) -> Path:
         return self.root / _checked(name.removeprefix(f"{self.root}{os.sep}"))
 
     @contextmanager
     def _open(self, name: str) -> Iterator[Workspace]:
-        path = self._locate(name)
+        path = self.locate(name)
         records = self.root / RECORDS / path.name
         try:
             for part in (path, records.parent, records, records / "lock", records / "shelves"):

@@ -25,3 +25,7 @@ class OvertakenError(WorkspaceError):
     """A later call for the same snapshot has already arrived."""
 
     status = HTTPStatus.CONFLICT
+
+
+class RemoteError(WorkspaceError):
+    """A remote could not be reached, or said no."""

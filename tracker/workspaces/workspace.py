@@ -5,14 +5,19 @@ the directory itself onto a shelf, and a restore moves it back. Each action firs
 notes itself as unfinished in the ledger, then makes changes that can be made again from any point.
 """
 
+import logging
 import shutil
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from tracker.workspaces.errors import GoneError, RefusedError
+from tracker.workspaces import submodules
+from tracker.workspaces.errors import GoneError, RefusedError, WorkspaceError
 from tracker.workspaces.git import Git, find_repository
 from tracker.workspaces.ledger import Ledger
 from tracker.workspaces.worktree import Worktree, find_git_directory, remove_tree
+
+log = logging.getLogger(__name__)
 
 
 class Workspace:
@@ -22,7 +27,7 @@ class Workspace:
         self._ledger = Ledger.read(self._ledger_file)
         self._was_interrupted = bool(self._ledger.unfinished)
 
-    def ensure(self, repo: Path) -> None:
+    def ensure(self, repo: Path, start_at: Callable[[], str] | None = None) -> None:
         self._finish()
         repository = find_repository(repo)
         if self._inspect():
@@ -31,9 +36,10 @@ class Workspace:
             return
         self._ledger.repository = str(repository)
         worktree = self._worktree
+        worktree.require_unlocked()  # as one on a disk that is not mounted may be
         start = worktree.repository.commit_of(worktree.branch_ref)
         if start is None or worktree.repository.commit_of(worktree.ref("base")) is None:
-            start = start or Git(repo)("rev-parse", "HEAD")
+            start = start or (start_at() if start_at else Git(repo)("rev-parse", "HEAD"))
             worktree.repository("update-ref", worktree.ref("base"), start)
             worktree.repository("update-ref", worktree.branch_ref, start)
         self._carry_out("create", "")
@@ -47,6 +53,7 @@ class Workspace:
         if not self._inspect():
             raise self._gone()
         worktree, shelf = self._worktree, self._shelves / key
+        worktree.require_unlocked()
         worktree.base()
         worktree.record(f"saved/{key}")
         self._discard(shelf)
@@ -70,6 +77,7 @@ class Workspace:
                 raise self._gone()
             return
         if self._inspect():
+            self._worktree.require_unlocked()
             self._worktree.record("replaced")
         self._carry_out("restore", key)
 
@@ -80,17 +88,23 @@ class Workspace:
         if run_id:
             self._ledger.deleted_for.append(run_id)
         if self._inspect():
+            self._worktree.require_unlocked()
             self._worktree.record("deleted")
             self._carry_out("delete", "")
         else:
             self._discard(self._shelves)
         self._save()
 
+    def prune(self) -> None:
+        """Delete it if its branch holds all of its work, and no rollback waits to be undone."""
+        self._finish()
+        if self._inspect() and not any(self._shelves.glob("*")) and self._worktree.is_clean():
+            self.delete(None)
+
     @property
     def _worktree(self) -> Worktree:
         assert self._ledger.repository
-        repository = Path(self._ledger.repository)
-        return Worktree(self._path, Git(repository, self._lock).using(GIT_DIR=repository))
+        return Worktree.of(Path(self._ledger.repository), self._path, self._lock)
 
     def _inspect(self) -> bool:
         """Whether the worktree is there. Refuses anything else under its name."""
@@ -158,6 +172,10 @@ class Workspace:
             self._shelves.mkdir(exist_ok=True)
             self._path.rename(self._shelves / f"_leftover-{time.time_ns()}")
         self._worktree.add(revision, *options)
+        try:
+            submodules.fill(self._path, self._worktree.repository.directory)
+        except WorkspaceError as error:  # the work may not need it, and no review starts without it
+            log.warning("A submodule of %s is missing: %s", self._path.name, error)
 
     def _discard(self, path: Path) -> None:
         """Remove a directory so that half of it is never mistaken for the whole."""

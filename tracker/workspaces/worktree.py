@@ -3,12 +3,17 @@
 import os
 import shutil
 import stat
-import tempfile
+from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
+from tracker.workspaces import submodules
 from tracker.workspaces.errors import RefusedError
-from tracker.workspaces.git import Git
+from tracker.workspaces.git import Git, taking_turns
+from tracker.workspaces.stashes import stash_of
 
 
 def remove_tree(path: Path) -> None:
@@ -24,9 +29,10 @@ def remove_tree(path: Path) -> None:
 
 def _pointer(file: Path, prefix: str = "") -> Path | None:
     """Where one of the two files that tie a worktree to its repository points."""
-    if file.is_symlink() or not file.is_file():
-        return None
-    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix(prefix).rstrip("\n")).resolve()
+    with suppress(FileNotFoundError):  # another worktree's may go at any moment
+        if file.is_file() and not file.is_symlink():
+            return (file.parent / os.fsdecode(file.read_bytes()).removeprefix(prefix).rstrip("\n")).resolve()
+    return None
 
 
 def find_git_directory(path: Path) -> Path:
@@ -37,14 +43,33 @@ def find_git_directory(path: Path) -> Path:
     return found
 
 
+def branch_for(name: str, branches: Collection[str]) -> str:
+    """Git cannot have `baton/NAME` beside a branch that is called `baton`."""
+    usual, other = branch_candidates(name)[1:]
+    return other if usual not in branches and {"baton", other} & set(branches) else usual
+
+
+def branch_candidates(name: str) -> tuple[str, str, str]:
+    """The branches whose existence decides that."""
+    return "baton", f"baton/{name}", f"baton-{name}"
+
+
 @dataclass(frozen=True)
 class Worktree:
     path: Path
     repository: Git
 
-    @property
+    @classmethod
+    def of(cls, repository: Path, path: Path, lock: int | None = None) -> Self:
+        return cls(path, Git(repository, lock).using(GIT_DIR=repository))
+
+    @cached_property
     def branch(self) -> str:
-        return f"baton/{self.path.name}"
+        _, usual, other = branch_candidates(self.path.name)
+        patterns = ("refs/heads/bato[n]", f"refs/heads/{usual}", f"refs/heads/{other}")  # a plain name is a prefix too
+        return branch_for(
+            self.path.name, self.repository("for-each-ref", "--format=%(refname:strip=2)", *patterns).split()
+        )
 
     @property
     def branch_ref(self) -> str:
@@ -66,36 +91,35 @@ class Worktree:
         self.repository("update-ref", self.ref("base"), first)
         return first
 
-    def record(self, label: str) -> None:
-        """Point a ref at a commit shaped like a stash: all files, on top of HEAD and the index. Changes no file."""
-        git, own_index = self.git, find_git_directory(self.path) / "index"
-        head = git.commit_of("HEAD") or self.base()
-        with tempfile.TemporaryDirectory() as scratch:
-            git = git.using(GIT_INDEX_FILE=Path(scratch, "index"))
-            if own_index.exists():
-                shutil.copy2(own_index, scratch)  # with its time, which git needs to spot a change within a second
-            staged = git.ask("write-tree")  # there is none during a conflict
-            git("add", "--update")
-            untracked = git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-            files = [name for name in untracked if name and not name.endswith("/")]  # a nested repository ends in /
-            git("update-index", "--add", "--replace", "-z", "--stdin", stdin="".join(f"{name}\0" for name in files))
-            everything = git("write-tree")
-        index = self._commit("Index", staged or everything, head, git.commit_of(self.branch_ref))
-        work = self._commit("Work", everything, head, index)
-        self.repository("update-ref", "--create-reflog", self.ref(label), work)
+    def is_clean(self) -> bool:
+        return not self.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
 
-    def _commit(self, what: str, tree: str, *parents: str | None) -> str:
-        options = [word for parent in dict.fromkeys(parents) if parent for word in ("-p", parent)]
-        return self.repository("commit-tree", "--no-gpg-sign", "-m", f"{what} in {self.path.name}", *options, tree)
+    def require_unlocked(self) -> None:
+        if any((each / "locked").exists() for each in self._git_directories()):
+            raise RefusedError(f"{self.path.name} is locked by `git worktree lock`, so it was left alone.")
+
+    def record(self, label: str) -> None:
+        """Point a ref at a stash of the work, and save that of the submodules. Changes no file."""
+        git = self.git
+        work = stash_of(
+            git, find_git_directory(self.path), git.commit_of("HEAD") or self.base(), git.commit_of(self.branch_ref)
+        )
+        submodules.save(git, self.repository.directory, self.ref(f"submodules/{label}"))
+        self.repository("update-ref", "--create-reflog", self.ref(label), work)
 
     def add(self, revision: str, *options: str) -> None:
         """Make the worktree anew, in place of whatever is left of it."""
         self.remove()
-        self.repository("worktree", "add", "--quiet", *options, "--", self.path, revision)
+        with taking_turns(self.repository.directory, "worktrees"):
+            self.repository("worktree", "add", "--quiet", *options, "--", self.path, revision)
 
     def remove(self) -> None:
         """Unlike `git worktree remove`, this copes with half a worktree; unlike `prune`, it touches no other."""
+        with taking_turns(self.repository.directory, "worktrees"):
+            for each in self._git_directories():
+                remove_tree(each)
         remove_tree(self.path)
-        for pointer in self.repository.directory.glob("worktrees/*/gitdir"):
-            if _pointer(pointer) == self.path / ".git":
-                remove_tree(pointer.parent)
+
+    def _git_directories(self) -> list[Path]:
+        pointers = self.repository.directory.glob("worktrees/*/gitdir")
+        return [pointer.parent for pointer in pointers if _pointer(pointer) == self.path / ".git"]

@@ -1,0 +1,104 @@
+"""An author's branch: bringing it up to date, committing what a command has left, and publishing it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from tracker.workspaces import submodules
+from tracker.workspaces.errors import RefusedError, RemoteError, WorkspaceError
+from tracker.workspaces.repository import Repository
+from tracker.workspaces.worktree import Worktree, branch_candidates, branch_for, find_git_directory
+
+_REBASES = ("rebase-merge", "rebase-apply")
+
+
+@dataclass(frozen=True)
+class Branch:
+    worktree: Worktree
+    repository: Repository
+
+    def take_in(self, commit: str, what: str, author: str) -> None:
+        """Merge it. A conflict stays in the files, for the command to resolve."""
+        git = self.worktree.git
+        if git.is_ancestor(commit, "HEAD") or self._is_amid("MERGE_HEAD", *_REBASES) or self.unresolved():
+            return
+        self.commit("Keep unfinished work", author)
+        git("update-ref", self._incoming, commit)
+        try:
+            git("merge", "--quiet", "--ff", "--no-edit", "--no-log", "--message", f"Merge {what}", self._incoming)
+        except WorkspaceError:
+            if not git.conflicts():
+                raise
+        submodules.fill(self.worktree.path, self.repository.directory, self.repository.watch)
+
+    @property
+    def _incoming(self) -> str:
+        """Git writes this name into its conflict markers, where it tells them from any that belong in a file."""
+        return self.worktree.ref("incoming")
+
+    def conflicts(self) -> list[str]:
+        return sorted({*self.worktree.git.conflicts(), *self.unresolved()})
+
+    def unresolved(self) -> list[str]:
+        git = self.worktree.git
+        if not git.commit_of(self._incoming):
+            return []
+        found = git.ask("grep", "-z", "--files-with-matches", "--no-color", "-F", "-e", f">>> {self._incoming}") or ""
+        return sorted(set(filter(None, found.split("\0"))))
+
+    def commit(self, message: str, author: str) -> str:
+        """Everything that git does not ignore. Returns the branch's tip."""
+        git = self.worktree.git
+        if self._is_amid(*_REBASES):
+            raise RefusedError("The worktree is in the middle of a rebase. Finish it or abort it.")
+        if marked := self.unresolved():
+            raise RefusedError(f"Conflict markers are left in {', '.join(marked[:20])}.")
+        if git.current_branch() != self.worktree.branch:  # whatever the command switched to, it gets no commit of ours
+            git("update-ref", self.worktree.branch_ref, "HEAD")
+            git("symbolic-ref", "HEAD", self.worktree.branch_ref)
+        git("add", "--all")
+        if self._is_amid("MERGE_HEAD") or git.ask("diff-index", "--cached", "--quiet", "HEAD") is None:
+            git("commit", "--quiet", f"--author={author}", "--cleanup=whitespace", "--file=-", stdin=message)
+        if (self.worktree.path / ".gitmodules").exists() and not self.worktree.is_clean():
+            raise RefusedError("A submodule has changes that are not committed. Commit and push them there.")
+        return git("rev-parse", "HEAD")
+
+    def _is_amid(self, *operations: str) -> bool:
+        return any((find_git_directory(self.worktree.path) / each).exists() for each in operations)
+
+
+@dataclass(frozen=True)
+class Published:
+    """The branch on the remote, as it was when the run began."""
+
+    worktree: Worktree
+    repository: Repository
+
+    @cached_property
+    def _tips(self) -> dict[str, str]:
+        assert self.repository.remote
+        wanted = [f"refs/heads/{each}" for each in branch_candidates(self.worktree.path.name)]
+        rows = self.repository.ask_remote("ls-remote", "--", self.repository.remote, *wanted).splitlines()
+        return {ref.removeprefix("refs/heads/"): commit for commit, ref in map(str.split, rows) if ref in wanted}
+
+    @property
+    def name(self) -> str:
+        return branch_for(self.worktree.path.name, self._tips)
+
+    def news(self) -> str | None:
+        """Its tip, fetched, if that is not what this repository last pushed."""
+        tip = self._tips.get(self.name)
+        if not tip or tip == self.repository.git.commit_of(self.worktree.ref("pushed")):
+            return None
+        return self.repository.commit_for(tip)
+
+    def push(self, commit: str) -> None:
+        """An author may rewrite its own commits, but never drops anyone else's."""
+        git, seen = self.repository.git, self._tips.get(self.name, "")
+        if (theirs := self.news()) and not git.is_ancestor(theirs, commit):
+            raise RefusedError(f"The remote's {self.name} has commits that this work lacks. Merge them.")
+        try:
+            self.repository.push(commit, self.name, instead_of=seen)
+        except RemoteError as error:
+            self.repository.tip()  # if that works, the remote is there and has said no
+            raise RefusedError(str(error)) from error
+        git("update-ref", self.worktree.ref("pushed"), commit)
