@@ -105,8 +105,9 @@ def _set_default_policy(company: Company, policy: Policy) -> None:
 
 def _set_rules(company: Company, wanted: Sequence[Rule], old: Sequence[Rule]) -> None:
     rules, listed = review_rules.cleaned(wanted), Policy(tuple(stage for rule in old for stage in rule.stages))
-    for rule in rules:
-        policy_edits.check_policy(company.id, Policy(rule.stages), already_listed=listed)
+    for index, rule in enumerate(rules):
+        with review_rules.blaming(index):
+            policy_edits.check_policy(company.id, Policy(rule.stages), already_listed=listed)
     company.review_rules = [rule.as_json() for rule in rules]
 
 

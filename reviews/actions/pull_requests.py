@@ -19,7 +19,7 @@ from reviews.models import CLOSED, Issue, Status, Upset
 from reviews.models.forges import ForgeThread, WebhookSource
 from reviews.models.landing import CheckResult, PullRequestOrder
 from reviews.queries.links import landing_stages, open_pull_requests
-from reviews.refusals import invalid
+from reviews.refusals import Code, Refusal, invalid
 from reviews.stages import flags, transitions
 
 REPOSITORIES_IN_A_ROUND = 3
@@ -61,7 +61,8 @@ def _source(company_id: UUID, wanted: str) -> WebhookSource:
     sources = sources_that_open(company_id)
     fitting = [each for each in sources if wanted in ("", each.name, str(each.id))]
     if not sources:
-        raise invalid("webhookSource", "No webhook source has a forge token. An admin must give one its token first.")
+        message = "No webhook source has a forge token. An admin must give one its token first."
+        raise Refusal(Code.INVALID_REQUEST, message, field="webhookSource", sources=[])
     if len(fitting) != 1:
         raise invalid("webhookSource", f"Name one of the sources that have a token: {', '.join(map(str, sources))}.")
     return fitting[0]

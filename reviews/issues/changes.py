@@ -30,7 +30,7 @@ def report(write: IssueWrite, account: Account, by: Reporter) -> Change:
     diff = _cut(account.diff)
     fields = {
         "base": account.base,
-        "target": account.target,
+        "target": account.target or (earlier.target if earlier else ""),
         "paths": list(dict.fromkeys(account.paths)),
         "lacks_paths": account.lacks_paths,
         "diff": diff,
@@ -58,6 +58,8 @@ def _misled(earlier: Change, change: Change) -> bool:
         # The target branch has moved under it. Another target has restarted the review already.
         has_grown = set(change.paths) - set(earlier.paths) or change.diff.count("\n") > earlier.diff.count("\n")
         return earlier.target == change.target and bool(has_grown)
+    if earlier.target and change.target not in ("", earlier.target):
+        return True
     return set(earlier.paths) != set(change.paths) or (
         change.reported_by == Reporter.AUTHOR and bool(earlier.diff) and earlier.diff != change.diff
     )

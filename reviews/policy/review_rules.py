@@ -1,6 +1,7 @@
 """A company's rules, which add stages to work that has certain labels or touches certain paths. Pure."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -41,10 +42,22 @@ def cleaned(rules: Sequence[Rule]) -> list[Rule]:
     return [_cleaned(rule, number) for number, rule in enumerate(rules, 1)]
 
 
+@contextmanager
+def blaming(index: int) -> Iterator[None]:
+    """Say which rule a refusal is about."""
+    try:
+        yield
+    except Refusal as refusal:
+        refusal.details["ruleIndex"] = index
+        raise
+
+
 def _cleaned(rule: Rule, number: int) -> Rule:
     patterns = tuple(pattern.strip("\ufeff").strip() for pattern in rule.paths)
-    for pattern in patterns:
-        paths.check_pattern(pattern)
+    with blaming(number - 1):
+        names = tuple(labels.cleaned(rule.labels))
+        for pattern in patterns:
+            paths.check_pattern(pattern)
     problem = ""
     if not rule.labels and all(pattern.startswith("!") for pattern in patterns):
         problem = "needs a label, or a path that is not negated"
@@ -55,4 +68,4 @@ def _cleaned(rule: Rule, number: int) -> Rule:
     if problem:
         raise Refusal(Code.INVALID_POLICY, f"Rule {number} {problem}.", ruleIndex=number - 1)
     stages = tuple(replace(stage, id=None).with_ids() for stage in rule.stages)
-    return replace(rule, stages=stages, labels=tuple(labels.cleaned(rule.labels)), paths=patterns)
+    return replace(rule, stages=stages, labels=names, paths=patterns)

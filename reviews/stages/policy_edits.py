@@ -21,6 +21,9 @@ def check_policy(company_id: UUID, policy: Policy, already_listed: Policy | None
             Code.INVALID_POLICY,
             f"The {stranger.type} {stranger.id} cannot review here. List this company's agents, members or admins.",
             participant=stranger.as_json(),
+            stageIndex=next(
+                index for index, stage in enumerate(policy.stages) if stranger in Policy((stage,)).principals
+            ),
         )
 
 

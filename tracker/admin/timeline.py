@@ -37,7 +37,7 @@ SENTENCES = {
     "issue.finding_answered": "replied to a finding",
     "issue.pull_request_asked_for": "asked for a pull request from {branch} in {repository}",
     "issue.pull_request_failed": "could not open a pull request from {branch}. {error}",
-    "issue.merge_started": "asked the forge to merge {url}{revision}",
+    "issue.merge_started": "began the merge into {target}{revision}",
     "issue.revision_expanded": "wrote the abbreviated revision out{revision}",
     "issue.tree_hold_created": "started a {mode} of the subtree",
     "issue.tree_hold_released": "lifted the hold on the subtree",

@@ -12,6 +12,12 @@ class Entry(NamedTuple):
 
 
 SECTIONS = {
+    "Run a team": {
+        "init": Entry("tracker.cli.team:init", "Write a first baton.toml for this repository."),
+        "up": Entry("tracker.cli.up:up", "Run the team in baton.toml, and a server if there is none."),
+        "apply": Entry("tracker.cli.team:apply", "Make the server agree with baton.toml."),
+        "prompt": Entry("tracker.cli.team:prompt", "Print the prompt that an agent gets for an issue."),
+    },
     "Run the server": {
         "serve": Entry("tracker.cli.serve:serve", "Start the database, the web server and the job worker."),
         "demo": Entry("tracker.cli.demo:demo", "Watch two runs contend for one review, on a scratch server."),

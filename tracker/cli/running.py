@@ -1,4 +1,4 @@
-"""What `baton run` and `baton work` share."""
+"""What `baton run`, `baton work` and `baton up` share."""
 
 import logging
 import os
@@ -19,7 +19,7 @@ from tracker.runner.supervision import CANNOT_EXECUTE, NOT_FOUND, Runner
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 SETTINGS = {"allow_interspersed_args": False}  # what follows COMMAND is its own, even without `--`
-_PARAMETERS = (
+_OPTIONS = (
     click.option(
         "--lease",
         type=click.IntRange(1, 86_400),
@@ -42,14 +42,17 @@ _PARAMETERS = (
         envvar="BATON_JOURNAL",
         help="Where runs are recorded. Default: $BATON_JOURNAL, else baton/journal in your user state directory.",
     ),
-    click.argument("command", nargs=-1, required=True),
 )
 
 
-def runner_parameters(function: Command) -> Command:
-    for parameter in reversed(_PARAMETERS):
-        function = parameter(function)
+def runner_options(function: Command) -> Command:
+    for option in reversed(_OPTIONS):
+        function = option(function)
     return function
+
+
+def runner_parameters(function: Command) -> Command:
+    return runner_options(click.argument("command", nargs=-1, required=True)(function))
 
 
 def make_runner(command: tuple[str, ...], lease: int, grace: int, journal: Path | None) -> Runner:
@@ -64,6 +67,6 @@ def make_runner(command: tuple[str, ...], lease: int, grace: int, journal: Path 
 
 
 def log_to(handler: logging.Handler) -> None:
-    logger = logging.getLogger("tracker.runner")
+    logger = logging.getLogger("tracker")
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)

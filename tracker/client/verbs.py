@@ -15,6 +15,20 @@ from tracker.client.text import one_line
 
 Status = Literal["backlog", "todo", "in_progress", "in_review", "blocked", "done", "cancelled"]
 Priority = Literal["critical", "high", "medium", "low"]
+Duty = Literal["work", "review", "check", "merge"]
+
+
+def duty_at(stage_type: str) -> Duty:
+    return "check" if stage_type == "check" else "merge" if stage_type == "merge" else "review"
+
+
+def duty_for(issue: Json) -> Duty:
+    """What the issue needs now."""
+    return duty_at(issue["executionState"]["currentStageType"]) if issue["status"] == "in_review" else "work"
+
+
+def submitting_status(issue: Json) -> str:
+    return "in_review" if (issue["executionPolicy"] or {}).get("stages") else "done"
 
 
 class Verbs:
@@ -35,9 +49,9 @@ class Verbs:
         """The new agent, with its first key as `token`."""
         if name == "me":
             raise ClientError("'me' always means the caller. Choose another name.")
-        if any(kind == "agent" and _is_one_of(name, *aliases) for kind, aliases in self._everyone):
+        if any(kind == "agent" and _is_one_of(name, *aliases) for kind, aliases in self.everyone):
             raise ClientError(f"There is already an agent called {name!r}. Choose another name.")
-        manager = reports_to and self._principal(f"agent:{reports_to}")["agentId"]
+        manager = reports_to and self.principal(f"agent:{reports_to}")["agentId"]
         agent = self.client.post(
             f"{self._company_path}/agents", name=name, role=role, reportsTo=manager, onLostRun=on_lost_run
         )
@@ -58,11 +72,11 @@ class Verbs:
         labels: Sequence[str] = (),
     ) -> Json:
         stages = [
-            {"type": kind, "participants": [self._principal(name) for name in names]}
+            {"type": kind, "participants": [self.principal(name) for name in names]}
             for kind, names in (("review", reviewers), ("approval", approvers))
             if names
         ]
-        if assignee and any(stage["participants"] == [self._principal(assignee)] for stage in stages):
+        if assignee and any(stage["participants"] == [self.principal(assignee)] for stage in stages):
             raise ClientError(f"{assignee} cannot review their own work. Name someone else to review it.")
         fields = {
             "title": title,
@@ -169,9 +183,10 @@ class Verbs:
             raise ClientError(f"{found['identifier']} is already in review. To pass its stage, approve it.")
         if found["status"] in ("done", "cancelled"):  # from a person, the API would reopen it
             raise ClientError(f"{found['identifier']} is {found['status']}. A person must reopen it first.")
-        status = "in_review" if (found["executionPolicy"] or {}).get("stages") else "done"
         with self._writer() as writer:
-            return dict(writer.patch(issue_path(issue), status=status, comment=comment, revision=revision))
+            return dict(
+                writer.patch(issue_path(issue), status=submitting_status(found), comment=comment, revision=revision)
+            )
 
     def decide(
         self,
@@ -227,27 +242,31 @@ class Verbs:
     def _me(self) -> Json:
         return dict(self.client.get("/me"))
 
-    @cached_property
+    @property
     def _company_path(self) -> str:
+        return f"/companies/{self.company_id}"
+
+    @cached_property
+    def company_id(self) -> str:
         companies = self._me["companies"]
         wanted = self._company
-        found = [c for c in companies if not wanted or _is_one_of(wanted, c["id"], c["name"], c["issuePrefix"])]
+        found = [company for company in companies if not wanted or is_company(wanted, company)]
         if len(found) != 1:
             known = ", ".join(f"{company['issuePrefix']} ({company['name']})" for company in companies) or "none"
             raise ClientError(f"Name one company with --company or BATON_COMPANY_ID. Yours are: {known}.")
-        return f"/companies/{found[0]['id']}"
+        return str(found[0]["id"])
 
     def _assignee_fields(self, name: str | None) -> Json:
-        principal = self._principal(name) if name else {}
+        principal = self.principal(name) if name else {}
         return {"assigneeAgentId": principal.get("agentId"), "assigneeUserId": principal.get("userId")}
 
-    def _principal(self, name: str) -> Json:
+    def principal(self, name: str) -> Json:
         """Takes `me`, an id or a name. `agent:` or `user:` in front settles a name that both have."""
         if name == "me":
             return _as_principal(self._me["type"], self._me["id"])
         found = [
             _as_principal(kind, aliases[0])
-            for kind, aliases in self._everyone
+            for kind, aliases in self.everyone
             if _is_one_of(name.removeprefix(f"{kind}:"), *aliases)
         ]
         if not found:
@@ -258,12 +277,17 @@ class Verbs:
         return found[0]
 
     @cached_property
-    def _everyone(self) -> list[tuple[str, tuple[str, ...]]]:
+    def everyone(self) -> list[tuple[str, tuple[str, ...]]]:
+        """Each one's kind, then their id, name and any other alias."""
         agents, members = (self.client.get(f"{self._company_path}/{kind}") for kind in ("agents", "members"))
         return [
             *(("agent", (agent["id"], agent["name"], agent["urlKey"])) for agent in agents),
             *(("user", (member["userId"], member["username"])) for member in members),
         ]
+
+
+def is_company(word: str, company: Json) -> bool:
+    return _is_one_of(word, company["id"], company["name"], company["issuePrefix"])
 
 
 def _is_one_of(word: str, *aliases: str) -> bool:

@@ -16,6 +16,10 @@ class Interrupts:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
                 signal.signal(number, self._note)
 
+    def stop(self) -> None:
+        """As if SIGTERM had come."""
+        self.received = self.received or [signal.SIGTERM]
+
     def __bool__(self) -> bool:
         return bool(self.received)
 

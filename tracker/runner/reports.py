@@ -13,10 +13,13 @@ from tracker.runner.processes import Identity, Sighting, look_for, stop_group
 log = logging.getLogger(__name__)
 
 
-def record_end(entry: Entry, status: str, cancel_request_id: str | None = None, **result: object) -> None:
+def record_end(
+    entry: Entry, status: str, cancel_request_id: str | None = None, *, usage: Json | None = None, **result: object
+) -> None:
     """Only once no process is left: the server takes the report as proof of that."""
+    report = {"status": status, "result": result, "cancelRequestId": cancel_request_id}
     try:
-        entry.record("ended", report={"status": status, "result": result, "cancelRequestId": cancel_request_id})
+        entry.record("ended", report=report | ({"usage": usage} if usage else {}))
     except ClientError as error:  # a full disk is no reason to keep the result from the server too
         log.warning("%s", error.message)
 
@@ -28,13 +31,23 @@ def deliver(entry: Entry, server: Client) -> bool:
     try:
         is_gone = entry.facts.get("idle") and _discard(client, path)
         if not is_gone and client.get(path)["status"] != "paused":  # the command yielded, and means to be resumed
-            client.post(f"{path}/finish", **entry.facts["report"], **_for_attempts(entry))
+            _finish(client, path, entry.facts["report"] | _for_attempts(entry))
     except Refused as refusal:
         log.warning("The server did not take the result of run %s: %s", entry.facts["runId"], refusal.message)
     except ClientError:
         return False
     entry.forget()
     return True
+
+
+def _finish(client: Client, path: str, report: Json) -> None:
+    try:
+        client.post(f"{path}/finish", **report)
+    except Refused as refusal:
+        if refusal.status != 400 or "usage" not in report:
+            raise
+        log.warning("The server did not take a run's usage: %s", refusal.message)
+        client.post(f"{path}/finish", **report | {"usage": None})
 
 
 def _discard(client: Client, path: str) -> bool:

@@ -3,8 +3,8 @@
 import logging
 import signal
 import subprocess
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -25,6 +25,7 @@ NOT_LAUNCHED = 125  # as `env` and `timeout` exit when the fault is their own
 CANNOT_EXECUTE = 126
 NOT_FOUND = 127
 TERMINATED = 128 + signal.SIGTERM
+REASON_LENGTH = 2000
 LEAST_GRACE = 0.5  # even a command that is out of time gets a moment to act on SIGTERM
 
 
@@ -45,14 +46,19 @@ class Ending:
     status: str
     exit_status: int
     reason: str | None = None  # why the runner stepped in
+    outage: bool = False
+
+    @classmethod
+    def of_outage(cls, reason: str) -> Self:
+        return cls("failed", OUTAGE, reason, outage=True)
 
     @property
     def is_outage(self) -> bool:
-        return self.exit_status == OUTAGE and not self.reason
+        return self.outage or (self.exit_status == OUTAGE and not self.reason)
 
 
 class Stopped(Exception):
-    """The run has to end before its command has started."""
+    """The run has to end, and no command of its is running."""
 
     def __init__(self, ending: Ending) -> None:
         super().__init__(ending.reason)
@@ -72,15 +78,17 @@ class Run:
         self.lease = Lease(self.client, self.id, runner.lease_seconds)
         facts = {"idle": True} if waits_for_work else {}
         self._entry = runner.journal.begin(self.client.url, self.id, self.client.token, **facts)
-        self._launched = False
+        self._may_have_processes = False
+        self._result: Json = {}
+        self.usage: Json = {}
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
         try:
-            if not self._launched and self._entry.facts["step"] != "ended":
-                reason = str(error or "Nothing was launched.")[:2000]
+            if not self._may_have_processes and self._entry.facts["step"] != "ended":
+                reason = str(error or "Nothing was launched.")[:REASON_LENGTH]
                 status = error.ending.status if isinstance(error, Stopped) else "failed" if error else "cancelled"
                 record_end(self._entry, status, self.lease.cancel_request_id, reason=reason)
             if self._entry.facts["step"] == "ended":
@@ -98,19 +106,33 @@ class Run:
         watch: Callable[[], Ending | None] = lambda: None,
         **streams: Any,
     ) -> Ending:
-        """Launch the command and see it to its end. The lease must be kept already, and `watch` may stop it early."""
+        """Launch the runner's command, and end the run as that ends."""
+        return self.end(self.supervise(self.runner.command, issue, cwd, on_start, watch=watch, **streams))
+
+    def supervise(
+        self,
+        command: Sequence[str],
+        issue: Json | None,
+        cwd: Path | None = None,
+        on_start: Callable[[subprocess.Popen[bytes]], None] | None = None,
+        *,
+        watch: Callable[[], Ending | None] = lambda: None,
+        inherited: Mapping[str, str] | None = None,
+        **streams: Any,
+    ) -> Ending:
+        """Launch a command and see it to its end. The lease must be kept already, and `watch` may stop it early."""
         self._entry.record("launch_intended", **({"idle": False} if self._waits_for_work else {}))
         self.lease.announce(process={"state": "launch_intended"})
         self.prove_lease()
         if stop := self.reason_to_stop(issue):
-            return self._end(replace(stop, exit_status=NOT_LAUNCHED))
-        environment = command_environment(self.runner.agent, self.opened, issue)
+            return replace(stop, exit_status=NOT_LAUNCHED)
+        environment = command_environment(self.runner.agent, self.opened, issue, cwd, inherited)
         try:
-            process = subprocess.Popen(self.runner.command, cwd=cwd, env=environment, start_new_session=True, **streams)
+            process = subprocess.Popen(command, cwd=cwd, env=environment, start_new_session=True, **streams)
         except OSError as error:
             status = NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
-            return self._end(Ending("failed", status, f"Cannot run {self.runner.command[0]}: {error.strerror}."))
-        self._launched = True
+            return Ending("failed", status, f"Cannot run {command[0]}: {error.strerror}.")
+        self._may_have_processes = True
         try:
             identity = Identity.of(process.pid)
             self._entry.record("started", process=asdict(identity))
@@ -121,10 +143,11 @@ class Run:
         except ClientError as error:
             stop = Ending("failed", NOT_LAUNCHED, error.message)
         finally:
-            all_gone = self._stop(process)
-        if not all_gone:
+            self._may_have_processes = not self._stop(process)
+        if self._may_have_processes:
             raise ClientError(f"Run {self.id} stays uncertain: process group {process.pid} could not be stopped.")
-        return self._end(_ending(process.wait(), stop), exitCode=process.returncode)
+        self._result = {"exitCode": process.wait()}
+        return _ending(process.returncode, stop)
 
     def prove_lease(self) -> None:
         give_up = now() + self.lease.seconds
@@ -135,8 +158,16 @@ class Run:
         while process.poll() is None:
             if stop := reason_to_stop():
                 return stop
-            time.sleep(POLL_SECONDS)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(POLL_SECONDS)
         return None
+
+    def require_going_on(self, issue: Json) -> None:
+        """For the runner's own steps, before and after a command."""
+        if self.lease.proven_until < 0:  # no heartbeat has been answered yet
+            self.prove_lease()
+        if stop := self.reason_to_stop(issue):
+            raise Stopped(stop)
 
     def reason_to_stop(self, issue: Json | None) -> Ending | None:
         lease = self.lease
@@ -165,11 +196,14 @@ class Run:
 
         return stop_group(process.pid, interrupts.received[0] if interrupts else signal.SIGTERM, out_of_time)
 
-    def _end(self, ending: Ending, **result: object) -> Ending:
-        explanation: Json = {"reason": ending.reason} if ending.reason else {}
+    def end(self, ending: Ending) -> Ending:
+        """It is reported when the run's block is left. One that may still have processes stays uncertain."""
+        explanation: Json = {"reason": ending.reason[:REASON_LENGTH]} if ending.reason else {}
         if ending.is_outage and self._waits_for_work:
             explanation["outage"] = True
-        record_end(self._entry, ending.status, self.lease.cancel_request_id, **result, **explanation)
+        if not self._may_have_processes:
+            cancelled = self.lease.cancel_request_id
+            record_end(self._entry, ending.status, cancelled, usage=self.usage, **self._result, **explanation)
         return ending
 
     def _report(self) -> None:

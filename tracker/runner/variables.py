@@ -1,8 +1,14 @@
 """The environment that the command starts with."""
 
 import os
+from collections.abc import Mapping
+from pathlib import Path
 
 from tracker.client.http import Client, Json
+from tracker.runner.masking import secrets_in
+from tracker.workspaces.git import LOCATING_VARIABLES
+
+KEY_PREFIX = "baton_key_"
 
 # The runner's other secrets, and what an enclosing run said about its own issue.
 _NEVER_INHERITED = (
@@ -13,7 +19,18 @@ _NEVER_INHERITED = (
 )
 
 
-def command_environment(agent: Client, run: Json, issue: Json | None) -> dict[str, str]:
+def without_keys(environment: Mapping[str, str]) -> dict[str, str]:
+    """Less anybody's key, and the server's own secrets."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if KEY_PREFIX not in value and not (name.startswith("BATON_") and any(secrets_in({name: value})))
+    }
+
+
+def command_environment(
+    agent: Client, run: Json, issue: Json | None, cwd: Path | None = None, inherited: Mapping[str, str] | None = None
+) -> dict[str, str]:
     issue = issue or {}
     in_review = issue.get("status") == "in_review"
     state = issue.get("executionState") or {}
@@ -37,12 +54,14 @@ def command_environment(agent: Client, run: Json, issue: Json | None) -> dict[st
         "PAPERCLIP_TASK_ID": issue.get("id"),
         "PAPERCLIP_WAKE_REASON": _wake_reason(in_review, state) if issue else None,
     }
-    inherited = {
+    if cwd:
+        ours |= {"PWD": cwd, **dict.fromkeys(("OLDPWD", *LOCATING_VARIABLES))}
+    kept = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in (os.environ if inherited is None else inherited).items()
         if name not in ours and name not in _NEVER_INHERITED and agent.token not in value
     }
-    return inherited | {name: str(value) for name, value in ours.items() if value is not None}
+    return kept | {name: str(value) for name, value in ours.items() if value is not None}
 
 
 def _wake_reason(in_review: bool, state: Json) -> str:

@@ -1,29 +1,27 @@
 """`baton work`: one run waits for the next issue while the others execute theirs."""
 
-import os
 import subprocess
 import threading
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import click
 
 from tracker.client.errors import ClientError, Refused
 from tracker.client.http import Json
+from tracker.runner.attempt import Attempt
+from tracker.runner.idleness import Idleness
 from tracker.runner.lease import now
-from tracker.runner.masking import secrets_in
-from tracker.runner.output import PIPES, Output
 from tracker.runner.pacing import Pacing
 from tracker.runner.processes import POLL_SECONDS
 from tracker.runner.reports import recover
-from tracker.runner.shipping import LogShipper
 from tracker.runner.status import StatusDisplay
-from tracker.runner.supervision import NOT_LAUNCHED, OUTAGE, TERMINATED, Ending, Run, Runner, Stopped
+from tracker.runner.supervision import NOT_LAUNCHED, OUTAGE, Ending, Run, Runner, Stopped
 from tracker.runner.worktrees import Worktrees
-from tracker.workspaces.errors import WorkspaceError
+from tracker.workspaces.errors import RemoteError, WorkspaceError
 
 WAIT_SECONDS = 30
 PAUSE_SECONDS = 2
@@ -48,6 +46,10 @@ class Worker:
     timeout: float | None = None
     silence: float | None = None
     sends_logs: bool = True
+    # What is done with an issue, if not just to run the runner's command.
+    perform: Callable[[Attempt], Ending] | None = None
+    # It says when `until_idle` is reached, for workers that hand issues to each other.
+    idleness: Idleness | None = None
 
     def __post_init__(self) -> None:
         self._pacing = Pacing(self.backoff_seconds)
@@ -59,7 +61,10 @@ class Worker:
         with ThreadPoolExecutor(self.concurrency) as pool:
             while not self.runner.interrupts:
                 self._drop_finished(busy)
-                if len(busy) == self.concurrency or self._pacing.seconds_left:
+                if len(busy) == self.concurrency:
+                    wait(busy, POLL_SECONDS, FIRST_COMPLETED)
+                    continue
+                if self._pacing.seconds_left:
                     self.runner.interrupts.sleep(POLL_SECONDS)
                     continue
                 try:
@@ -68,7 +73,10 @@ class Worker:
                 except Stopped:
                     continue
                 except ClientError as error:
-                    if self.until_idle or not _may_pass(error):
+                    if self.idleness and isinstance(error, Refused) and error.status == 403:  # it is paused
+                        if self.idleness.is_reached(self, self._me, now()):
+                            break
+                    elif self.until_idle or not _may_pass(error):
                         raise
                     self.display.trouble(error.message)
                     self.runner.interrupts.sleep(PAUSE_SECONDS)
@@ -77,23 +85,27 @@ class Worker:
     def _start_next(self, pool: ThreadPoolExecutor, busy: set[Future[None]]) -> bool:
         """Wait for an issue and hand it to the pool. False if it is time to stop instead."""
         self._recover()
-        agent_name = self._agent_name
+        me = self._me
         with self._asking, ExitStack() as stack:
             run = stack.enter_context(Run(self.runner, waits_for_work=True))
-            self.display.connected(agent_name)
+            self.display.connected(me["name"])
             while not self.runner.interrupts:
                 idle = self.until_idle and all(job.done() for job in busy)
+                seconds = 0 if idle else 1 if self.until_idle else WAIT_SECONDS
                 self._stop_if_paused()
-                if issue := self._claim(run, 0 if idle else 1 if self.until_idle else WAIT_SECONDS):
+                asked_at = now()
+                if issue := self._claim(run, self.idleness.wait_seconds if self.idleness else seconds):
                     run.lease.keep()
-                    busy.add(pool.submit(self._execute, stack.pop_all(), run, issue))
+                    busy.add(job := pool.submit(self._execute, stack.pop_all(), run, issue))
+                    if self.idleness:
+                        self.idleness.wait_for(job)
                     return True
-                if idle:
+                if self.idleness.is_reached(self, me, asked_at) if self.idleness else idle:
                     break
                 self._recover()
         return False
 
-    def _claim(self, run: Run, seconds: int) -> Json | None:
+    def _claim(self, run: Run, seconds: float) -> Json | None:
         """The request waits on a thread that can be left behind: ending the run frees anything it still claims."""
         client = replace(run.client, timeout=seconds + 30, patience=run.lease.seconds)
         fields = {"waitSeconds": seconds, "maxAttempts": self.max_attempts, "backoffSeconds": self.backoff_seconds}
@@ -119,17 +131,13 @@ class Worker:
     def _execute(self, exit_stack: ExitStack, run: Run, issue: Json) -> None:
         self.display.started(run, issue)
         pause = 0
-        try:
-            with exit_stack:
-                ending = self._run_command(exit_stack, run, issue)
-                if ending.is_outage:  # before the report, which puts the issue on offer again
-                    pause = self._pacing.note_outage()
-                    if self._asking.acquire(timeout=SETTLING_SECONDS):  # the waiting run has gone
-                        self._asking.release()
-        except Stopped as stop:
-            ending = stop.ending
-        except (ClientError, WorkspaceError) as error:
-            ending = Ending("failed", NOT_LAUNCHED, str(error))
+        with exit_stack:
+            attempt = Attempt(run, issue, exit_stack, self.display, self.timeout, self.silence, self.sends_logs)
+            ending = run.end(self._ending_of(attempt))
+            if ending.is_outage:  # before the report, which puts the issue on offer again
+                pause = self._pacing.note_outage()
+                if self._asking.acquire(timeout=SETTLING_SECONDS):  # the waiting run has gone
+                    self._asking.release()
         has_moved, waiting = self._aftermath(run, issue)
         self.display.ended(run, ending, has_moved=has_moved, waiting=waiting)
         if ending.is_outage and self.until_idle and waiting and waiting["reason"] == "long_outage":
@@ -142,29 +150,20 @@ class Worker:
         if pause:
             self.display.paused(pause, "after an outage" if ending.is_outage else "after failing at several issues")
 
-    def _run_command(self, stack: ExitStack, run: Run, issue: Json) -> Ending:
-        """What it adds to the `stack` ends before the run is reported."""
-        options: Json = {"stdin": subprocess.DEVNULL}
-        if self.worktrees:
-            options["pass_fds"] = [stack.enter_context(self.worktrees.occupied(run, issue))]
-            options["cwd"] = self.worktrees.prepare(run, issue)
-        output = None
-        if self.sends_logs or self.silence:
-            shipper = LogShipper(run.client, run.id) if self.sends_logs else None
-            secrets = [self.runner.agent.token, run.client.token, *secrets_in(os.environ)]
-            output = Output(stack.enter_context(self.display.echoes(issue)), shipper, secrets)
-            stack.callback(output.close)
-            options |= {"on_start": output.follow, **PIPES}
-        else:
-            options |= {"on_start": partial(self.display.relay, issue), **self.display.streams}
-        return run.execute(issue, watch=partial(self._overrun, now(), output), **options)
+    def _ending_of(self, attempt: Attempt) -> Ending:
+        try:
+            ending = (self.perform or self._run_command)(attempt)
+        except Stopped as stop:
+            ending = stop.ending
+        except RemoteError as error:
+            ending = Ending.of_outage(str(error))
+        except (ClientError, WorkspaceError, OSError) as error:
+            ending = Ending("failed", NOT_LAUNCHED, str(error))
+        return replace(ending, reason=ending.reason and attempt.masked(ending.reason))
 
-    def _overrun(self, began: float, output: Output | None) -> Ending | None:
-        if self.timeout and now() - began > self.timeout:
-            return Ending("failed", TERMINATED, f"The command ran out of time, after {self.timeout:g} s.")
-        if self.silence and output and output.silent_seconds > self.silence:
-            return Ending("failed", TERMINATED, f"The command printed nothing for {self.silence:g} s.")
-        return None
+    def _run_command(self, attempt: Attempt) -> Ending:
+        place = self.worktrees.enter(attempt) if self.worktrees else None
+        return attempt.launch(self.runner.command, place, stdin=subprocess.DEVNULL)
 
     def _aftermath(self, run: Run, issue: Json) -> tuple[bool | None, Json | None]:
         """Whether the run moved its issue, if the server can say, and what the issue waits for now."""
@@ -181,11 +180,11 @@ class Worker:
         return None, None
 
     @cached_property
-    def _agent_name(self) -> str:
+    def _me(self) -> Json:
         me = self.runner.agent.get("/me")
         if me["type"] != "agent" or me["runId"]:
             raise click.ClickException("BATON_AGENT_KEY holds a person's key or a run token. Give an agent's key.")
-        return str(me["name"])
+        return dict(me)
 
     def _recover(self) -> None:
         recover(self.runner.journal, replace(self.runner.agent, patience=0), self.runner.grace)

@@ -58,10 +58,14 @@ class Merge(Kind):
         outbox.queue_following(write.issue.id)
 
     def closing(self, write: IssueWrite) -> None:
-        """Nobody is told that they have stopped a merge which the forge is making."""
+        """Nobody is told that they have stopped a merge which the forge or a runner is making."""
         call = landing.Merge.objects.filter(opening=write.issue.opening_id).first()
-        if write.actor.principal and not write.states_fact and call and call.is_under_way(write.now):
-            message = "Baton has asked the forge to merge this, so nothing was changed. Look again in a few seconds."
+        if call and write.holds_lock:  # the runner says how it went
+            has_merged = write.stage.id in write.issue.passed_stage_ids
+            call.state = call.State.MERGED if has_merged else call.State.REFUSED
+            call.save(update_fields=["state"])
+        elif write.actor.principal and not write.states_fact and call and call.is_under_way(write.now):
+            message = "This is being merged, so nothing was changed. Look again in a few seconds."
             raise Refusal(Code.MERGE_UNDER_WAY, message)
 
     def describe(self, stage: Stage | Terms) -> str:

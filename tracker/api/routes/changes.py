@@ -21,6 +21,7 @@ from tracker.api.endpoint import Endpoint, operation
 
 class NewChange(inputs.Body):
     base = inputs.OptionalText(limits.REVISION_LENGTH)
+    target = inputs.OptionalText(limits.REVISION_LENGTH, help_text="The branch that it is to be merged into.")
     paths = inputs.BoundedList(
         child=inputs.Text(limits.PATH_LENGTH), max_length=limits.PATHS, help_text="All, with both ends of a rename."
     )

@@ -1,4 +1,4 @@
-"""An issue's check results, and its requests that Baton open a pull request."""
+"""An issue's check results, its requests that Baton open a pull request, and a runner's merge."""
 
 from datetime import datetime
 from typing import Any
@@ -9,9 +9,10 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from reviews import limits
+from reviews.actions.merges import abandon_merge, begin_merge
 from reviews.actions.pull_requests import order_pull_request
 from reviews.models import Issue
-from reviews.models.landing import PullRequestOrder
+from reviews.models.landing import MERGE_CALL_TIME, PullRequestOrder
 from reviews.queries.checks import latest_results
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -28,6 +29,16 @@ class NewOrder(inputs.Body):
     branch = inputs.Text(limits.REVISION_LENGTH, help_text="It must have been pushed.")
     base = inputs.OptionalText(limits.REVISION_LENGTH, help_text="The repository's default branch, by default.")
     webhook_source = inputs.OptionalText(limits.NAME_LENGTH, source="source", help_text="Its name or id, if needed.")
+
+
+class NewMerge(inputs.Body):
+    opening_id = inputs.Id()
+    commit = inputs.Text(64, help_text="The whole id of the revision's commit.")
+    target = inputs.Text(limits.REVISION_LENGTH, help_text="The branch that is about to move.")
+
+
+class MergeShape(TypedDict):
+    protectedSeconds: float
 
 
 class CheckShape(TypedDict):
@@ -93,7 +104,21 @@ class PullRequests(Endpoint):
         return order_shape(order_pull_request(self.actor, issue, **body))
 
 
+class RunnersMerge(Endpoint):
+    @operation(body=NewMerge)
+    def put(self, issue: Issue, body: dict[str, Any]) -> MergeShape:
+        """Say that the run which holds the merge stage is moving the target. For some seconds, nobody can undo the stage."""
+        begin_merge(self.actor, issue, **body)
+        return {"protectedSeconds": MERGE_CALL_TIME.total_seconds()}
+
+    @operation(204)
+    def delete(self, issue: Issue) -> None:
+        """Say that the target has not moved after all."""
+        abandon_merge(self.actor, issue)
+
+
 urlpatterns = [
+    path("issues/<issue>/merge", RunnersMerge.as_view()),
     path("issues/<issue>/checks", Checks.as_view()),
     path("issues/<issue>/pull-requests", PullRequests.as_view()),
 ]
