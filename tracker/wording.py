@@ -29,6 +29,7 @@ REMEDIES: dict[str, str] = {
     WaitReason.BLOCKER_IN_BACKLOG: "Move the blocker to todo, or take it off the list.",
     WaitReason.CHILDREN_IN_BACKLOG: "Move them to todo, or retry to go on without them.",
     WaitReason.AGENT_PAUSED: "Resume the agent, or reassign the issue.",
+    WaitReason.OVER_BUDGET: "Raise the agent's budget, give the issue to another, or leave it until midnight UTC.",
     WaitReason.ASSIGNEE_LEFT: "Reassign it.",
     WaitReason.ASSIGNEE_MUST_REVIEW: "Reassign it, or add another reviewer.",
     WaitReason.UNASSIGNED: "Assign it, or leave it for any agent to take.",

@@ -1,5 +1,6 @@
 """Adding, changing, pausing and resuming agents."""
 
+from decimal import Decimal
 from typing import TypedDict, Unpack
 from uuid import UUID
 
@@ -10,6 +11,7 @@ from reviews import db, limits
 from reviews.actions.runs import UNENDED, stop_runs
 from reviews.actors import Actor
 from reviews.core import authority, events
+from reviews.costs import budgets
 from reviews.models import Agent, Company
 from reviews.queries.people import managers_of
 from reviews.refusals import Code, Refusal, not_found
@@ -20,6 +22,8 @@ class AgentFields(TypedDict, total=False):
     role: str
     reports_to_id: UUID | None
     on_lost_run: str
+    daily_budget_usd: Decimal | None
+    daily_budget_tokens: int | None
 
 
 @transaction.atomic
@@ -37,14 +41,22 @@ def create_agent(actor: Actor, company: Company, **fields: Unpack[AgentFields]) 
 def update_agent(actor: Actor, agent: Agent, **fields: Unpack[AgentFields]) -> Agent:
     authority.require_admin(actor, agent.company_id, "change an agent")
     db.lock_names(f"agents:{agent.company_id}")
-    agent = Agent.objects.get(id=agent.id)
+    agent = budgets.lock_agent(agent.id)
     for name, value in fields.items():
         setattr(agent, name, value)
     _check_manager(agent)
     agent.save(update_fields=list(fields))
     events.record(
-        actor, "agent.updated", agent, name=agent.name, reportsTo=agent.reports_to_id, onLostRun=agent.on_lost_run
+        actor,
+        "agent.updated",
+        agent,
+        name=agent.name,
+        reportsTo=agent.reports_to_id,
+        onLostRun=agent.on_lost_run,
+        dailyBudgetUsd=agent.daily_budget_usd and float(agent.daily_budget_usd),
+        dailyBudgetTokens=agent.daily_budget_tokens,
     )
+    budgets.reckon(agent, db.now())
     return agent
 
 

@@ -13,6 +13,8 @@ from reviews import db, tokens
 from reviews.actions.sweep import attend_to
 from reviews.actors import Actor
 from reviews.core import authority, events, liveness
+from reviews.costs import budgets
+from reviews.costs.usage import Usage, record_usage
 from reviews.issues.transaction import for_update, reassess
 from reviews.locks import recoveries
 from reviews.models import Agent, ApiKey, Event, ProcessState, Run, RunStatus
@@ -104,13 +106,18 @@ def finish_run(
     cancel_request_id: UUID | None = None,
     outage: bool = False,
     settle: bool = False,
+    usage: Usage | None = None,
 ) -> Run:
     """End the run. If it was lost, keep the result and take it as word that the process is gone, but revive nothing.
 
     With `settle`, its issues move on now and not at the next sweep, unless their rows are busy.
     """
     authority.require_own_run(actor, run_id)
+    agent = budgets.lock_agent(actor.agent_id) if usage and actor.agent_id else None
     run, now = liveness.lock_own_run(actor, run_id)
+    if usage and agent:  # it was spent, however the run has ended
+        record_usage(run, usage, now)
+        budgets.reckon(agent, now)
     happened = liveness.mark_lapse(run, now)
     exited = ProcessState.CANCELLED_CLEANLY if status == RunStatus.CANCELLED else ProcessState.COMPLETED
     recovered: list[UUID] = []
@@ -143,7 +150,8 @@ def discard_run(actor: Actor, run_id: UUID) -> None:
     """Forget a run that only waited for work."""
     authority.require_own_run(actor, run_id)
     run, _ = liveness.lock_own_run(actor, run_id)
-    if run.process_host or run.workspace or run.result is not None or run.claims.exists() or run.log_chunks.exists():
+    has_reported = run.process_host or run.workspace or run.result is not None or run.usage
+    if has_reported or run.claims.exists() or run.log_chunks.exists():
         raise Refusal(Code.STATUS_MISMATCH, "This run has done something, so it stays on record. Finish it.")
     events.record(actor, "run.discarded", run, agentId=run.agent_id)
     run.delete()

@@ -75,6 +75,7 @@ def resume_run(actor: Actor, seen: Run) -> tuple[Run, str]:
     run.lease_expires_at = now + timedelta(seconds=run.lease_seconds)
     run.process_state, run.process_host, run.process_pid, run.result = "", "", None, None
     run.outage, run.spent_attempt, run.lost_issue_ids = False, False, []
+    run.resumptions += 1
     run.save()
     events.record(actor, "run.resumed", run, agentId=run.agent_id)
     return run, token

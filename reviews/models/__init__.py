@@ -2,6 +2,7 @@
 
 from reviews.models import cascades, changes, forges, landing, subscriptions
 from reviews.models.comments import Comment, Mention, Wake, WakeReason
+from reviews.models.costs import UsageReport
 from reviews.models.documents import Document, DocumentRevision
 from reviews.models.events import Event, StoredReply
 from reviews.models.issues import CLOSED, OPEN, Blocker, Issue, Priority, ReviewStatus, Status, Upset
@@ -48,6 +49,7 @@ __all__ = [
     "Status",
     "StoredReply",
     "Upset",
+    "UsageReport",
     "WaitReason",
     "Wake",
     "WakeReason",

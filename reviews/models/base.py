@@ -1,12 +1,15 @@
 """Field shapes that many models share."""
 
 import uuid
+from decimal import Decimal
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
+
+from reviews import limits
 
 
 class Record(models.Model):
@@ -27,6 +30,11 @@ def uuid_list() -> "ArrayField[list[uuid.UUID], list[uuid.UUID]]":
 
 def text_list() -> "ArrayField[list[str], list[str]]":
     return ArrayField(models.TextField(), default=list, blank=True)
+
+
+def dollars() -> "models.DecimalField[Decimal | None, Decimal | None]":
+    digits = len(str(limits.USD)) + limits.USD_PLACES
+    return models.DecimalField(max_digits=digits, decimal_places=limits.USD_PLACES, null=True, blank=True)
 
 
 def nobody(role: str) -> Q:

@@ -1,14 +1,17 @@
 """Companies, and the people and agents in them."""
 
 import uuid
+from datetime import datetime
 
 from django.contrib.auth.models import AbstractUser
 from django.core.serializers.json import DjangoJSONEncoder
 from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Now
 
 from reviews import limits
 from reviews.db.encryption import EncryptedTextField
-from reviews.models.base import REFERENCE, Record, exactly_one
+from reviews.models.base import REFERENCE, Record, dollars, exactly_one
 from reviews.principals import Principal, PrincipalPair
 
 
@@ -69,6 +72,10 @@ class Membership(Record):
         return self.user.username
 
 
+# `Agent.is_over_budget` as a filter.
+OVER_BUDGET = Q(over_budget_until__isnull=False, over_budget_until__gt=Now())
+
+
 class Agent(Record):
     class Status(models.TextChoices):
         ACTIVE = "active"
@@ -85,6 +92,10 @@ class Agent(Record):
     status = models.CharField(max_length=10, choices=Status, default=Status.ACTIVE)
     reports_to = models.ForeignKey("self", null=True, blank=True, **REFERENCE)
     on_lost_run = models.CharField(max_length=10, choices=OnLostRun, default=OnLostRun.RETRY)
+    daily_budget_usd = dollars()
+    daily_budget_tokens = models.PositiveBigIntegerField(null=True, blank=True)
+    # The end of the last day on which it reached either; see reviews/costs/budgets.py.
+    over_budget_until = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["company", "url_key"], name="agent_url_key_once")]
@@ -95,6 +106,9 @@ class Agent(Record):
     @property
     def principal(self) -> Principal:
         return Principal.agent(self.id)
+
+    def is_over_budget(self, now: datetime) -> bool:
+        return self.over_budget_until is not None and self.over_budget_until > now
 
 
 class ApiKey(Record):

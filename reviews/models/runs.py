@@ -65,6 +65,9 @@ class Run(Record):
     spent_attempt = models.BooleanField(default=False)
     # The issues that it has lost other than by its own act.
     lost_issue_ids = uuid_list()
+    resumptions = models.PositiveIntegerField(default=0)
+    # The sum of its `UsageReport`s, as the API shows it.
+    usage = models.JSONField(null=True, blank=True)
 
     process_state = models.CharField(max_length=20, choices=ProcessState, blank=True)
     process_host = models.CharField(max_length=255, blank=True)

@@ -33,6 +33,7 @@ class WaitReason(models.TextChoices):
     BLOCKER_IN_BACKLOG = "blocker_in_backlog", "a blocker is in the backlog"
     CHILDREN_IN_BACKLOG = "children_in_backlog", "its open children are in the backlog"
     AGENT_PAUSED = "agent_paused", "its agent is paused"
+    OVER_BUDGET = "over_budget", "its agent has used up today's budget"
     ASSIGNEE_LEFT = "assignee_left", "its assignee can no longer work here"
     ASSIGNEE_MUST_REVIEW = "assignee_must_review", "its agent is needed to review it, so may not do it"
     UNASSIGNED = "unassigned", "it was begun, and has lost its assignee"

@@ -67,8 +67,16 @@ def has_agent_besides(company_id: UUID, ids: list[UUID]) -> bool:
 
 def person_in_charge(issue: Issue, avoiding: Collection[UUID | None] = ()) -> Principal:
     """The responsible person, else an admin. If all are to be avoided, an admin, who can at least override."""
-    members = Membership.objects.filter(company_id=issue.company_id).select_related("user").order_by("created_at")
-    candidates = members.filter(role=Role.ADMIN) | members.filter(role=Role.MEMBER, user=issue.responsible_user_id)
+    return _in_charge(issue.company_id, issue.responsible_user_id, avoiding)
+
+
+def admin_in_charge(company_id: UUID) -> Principal:
+    return _in_charge(company_id, None, ())
+
+
+def _in_charge(company_id: UUID, responsible_id: UUID | None, avoiding: Collection[UUID | None]) -> Principal:
+    members = Membership.objects.filter(company_id=company_id).select_related("user").order_by("created_at")
+    candidates = members.filter(role=Role.ADMIN) | members.filter(role=Role.MEMBER, user=responsible_id)
 
     def reluctance(member: Membership) -> tuple[bool, ...]:
         avoided = member.user_id in avoiding
@@ -76,7 +84,7 @@ def person_in_charge(issue: Issue, avoiding: Collection[UUID | None] = ()) -> Pr
             not member.user.is_active,
             avoided,
             avoided and member.role != Role.ADMIN,
-            member.user_id != issue.responsible_user_id,
+            member.user_id != responsible_id,
         )
 
     return Principal.user(min(candidates, key=reluctance).user_id)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -67,6 +68,26 @@ class Id(serializers.UUIDField):
         if not isinstance(data, str):
             self.fail("invalid")
         return super().to_internal_value(data)
+
+
+class Dollars(serializers.FloatField):
+    """A JSON number, rounded to what is stored."""
+
+    def __init__(self, min_value: float) -> None:
+        super().__init__(min_value=min_value, max_value=limits.USD, required=False, allow_null=True)
+
+    def to_internal_value(self, data: Any) -> float:
+        if type(data) not in (int, float):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+    def run_validation(self, data: Any = serializers.empty) -> Decimal | None:
+        amount = super().run_validation(data)
+        return None if amount is None else round(Decimal(str(amount)), limits.USD_PLACES)
+
+
+def token_count(min_value: int) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=min_value, max_value=limits.TOKENS, required=False, allow_null=True)
 
 
 def one_of(choices: Iterable[str]) -> dict[str, Any]:

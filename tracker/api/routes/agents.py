@@ -5,6 +5,7 @@ from typing import Any
 from uuid import UUID
 
 from django.urls import path
+from django.utils import timezone
 from typing_extensions import TypedDict
 
 from reviews import limits
@@ -22,6 +23,8 @@ class AgentUpdate(inputs.Body):
     role = inputs.Text(limits.NAME_LENGTH, required=False)
     reports_to = inputs.optional_id(source="reports_to_id")
     on_lost_run = inputs.Choice(Agent.OnLostRun.values, required=False)
+    daily_budget_usd = inputs.Dollars(min_value=10**-limits.USD_PLACES)
+    daily_budget_tokens = inputs.token_count(min_value=1)
 
 
 class NewAgent(AgentUpdate):
@@ -37,6 +40,9 @@ class AgentShape(TypedDict):
     status: str
     reportsTo: UUID | None
     onLostRun: str
+    dailyBudgetUsd: float | None
+    dailyBudgetTokens: int | None
+    overBudget: bool
     createdAt: datetime
     budgetMonthlyCents: int
     spentMonthlyCents: int
@@ -56,6 +62,9 @@ def shape(row: Agent) -> AgentShape:
         "status": row.status,
         "reportsTo": row.reports_to_id,
         "onLostRun": row.on_lost_run,
+        "dailyBudgetUsd": float(row.daily_budget_usd) if row.daily_budget_usd else None,
+        "dailyBudgetTokens": row.daily_budget_tokens,
+        "overBudget": row.is_over_budget(timezone.now()),
         "createdAt": row.created_at,
         "budgetMonthlyCents": 0,
         "spentMonthlyCents": 0,

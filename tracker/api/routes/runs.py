@@ -10,6 +10,7 @@ from rest_framework import serializers
 from reviews import limits
 from reviews.actions.runs import Process, cancel_run, discard_run, finish_run, heartbeat, open_run
 from reviews.actions.yielding import resume_run, retry_cleanup, yield_run
+from reviews.costs.usage import Usage
 from reviews.models import Company, Issue, ProcessState, Run, RunStatus, live_run
 from reviews.queries.lookups import visible_runs
 from tracker.api import inputs, wire
@@ -40,12 +41,23 @@ class HeartbeatInput(inputs.Body):
     cancel_request_id = inputs.optional_id()
 
 
+class UsageInput(inputs.Input):
+    model = inputs.OptionalText(limits.MODEL_LENGTH)
+    input_tokens = inputs.token_count(min_value=0)
+    output_tokens = inputs.token_count(min_value=0)
+    cost_usd = inputs.Dollars(min_value=0)
+
+    def validate(self, attrs: dict[str, Any]) -> Usage:
+        return Usage(**attrs)
+
+
 class FinishInput(inputs.Body):
     status = inputs.Choice([RunStatus.SUCCEEDED.value, RunStatus.FAILED.value, RunStatus.CANCELLED.value])
     result = serializers.JSONField(required=False, allow_null=True)
     cancel_request_id = inputs.optional_id()
     outage = serializers.BooleanField(required=False, help_text="It failed through no fault of its issue's.")
     settle = serializers.BooleanField(required=False, help_text="Free its issues now, so that spentAttempt is known.")
+    usage = UsageInput(required=False, allow_null=True, help_text="Counted once, even if the run was lost.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if attrs.get("outage") and attrs["status"] != RunStatus.FAILED:

@@ -22,6 +22,13 @@ class CancelRequestShape(TypedDict):
     deadline: datetime | None
 
 
+class UsageShape(TypedDict):
+    model: str | None
+    inputTokens: int | None
+    outputTokens: int | None
+    costUsd: float | None
+
+
 class RunShape(TypedDict):
     id: UUID
     runId: UUID
@@ -33,6 +40,7 @@ class RunShape(TypedDict):
     process: ProcessShape | None
     cancelRequest: CancelRequestShape | None
     result: Any
+    usage: UsageShape | None
     outage: bool
     spentAttempt: bool
     lostIssueIds: list[UUID]
@@ -86,6 +94,7 @@ def run(row: Run) -> RunShape:
         "process": {"state": state, "host": row.process_host or None, "pid": row.process_pid} if state else None,
         "cancelRequest": request,
         "result": row.result,
+        "usage": row.usage,
         "outage": row.outage,
         "spentAttempt": row.spent_attempt,
         "lostIssueIds": row.lost_issue_ids,

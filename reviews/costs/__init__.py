@@ -1,0 +1,1 @@
+"""Recording what runs have used, and holding agents to their daily budgets."""

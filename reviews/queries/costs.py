@@ -1,0 +1,83 @@
+"""Totals of what runs have reported."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, time
+from decimal import Decimal
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Count, Q, QuerySet, Sum
+
+from reviews.models import UsageReport
+
+_SUMS = {
+    "runs": Count("run_id", distinct=True),
+    "runs_without_cost": Count("run_id", distinct=True, filter=Q(cost_usd=None)),
+    "tokens_in": Sum("input_tokens", default=0),
+    "tokens_out": Sum("output_tokens", default=0),
+    "usd": Sum("cost_usd", default=0),
+}
+# What tells one group from another, its name, and its title.
+_GROUPS = {
+    "agent": ("agent_id", "agent__name", None),
+    "issue": ("issue_id", "issue__identifier", "issue__title"),
+    "model": (None, "model", None),
+}
+GROUPINGS = list(_GROUPS)
+
+
+@dataclass(frozen=True)
+class Totals:
+    runs: int
+    # These are among the runs, and add nothing to `usd`.
+    runs_without_cost: int
+    tokens_in: int
+    tokens_out: int
+    usd: Decimal
+
+    @property
+    def tokens(self) -> int:
+        return self.tokens_in + self.tokens_out
+
+
+@dataclass(frozen=True)
+class Group:
+    """It has no name if its runs claimed no issue, or named no model."""
+
+    id: UUID | None
+    name: str | None
+    title: str | None
+    totals: Totals
+
+
+def reports_of(company_id: UUID, since: datetime | None = None) -> QuerySet[UsageReport]:
+    reports = UsageReport.objects.filter(company=company_id)
+    return reports.filter(created_at__gte=since) if since else reports
+
+
+def total(reports: QuerySet[UsageReport]) -> Totals:
+    return Totals(**reports.aggregate(**_SUMS))
+
+
+def grouped(reports: QuerySet[UsageReport], by: str, page: slice) -> list[Group]:
+    """The dearest first."""
+    columns = [column for column in _GROUPS[by] if column]
+    rows = reports.values(*columns).annotate(**_SUMS).order_by("-usd", "-tokens_in", *columns)
+
+    def group(row: dict[Any, Any]) -> Group:
+        id, name, title = (row.get(column) or None for column in _GROUPS[by])
+        return Group(id, name, title, Totals(**{each: row[each] for each in _SUMS}))
+
+    return [group(row) for row in rows[page]]
+
+
+def start_of_day(now: datetime) -> datetime:
+    return datetime.combine(now.astimezone(UTC), time.min, UTC)
+
+
+def spent_today(agent_id: UUID, now: datetime) -> Totals:
+    return total(UsageReport.objects.filter(agent=agent_id, created_at__gte=start_of_day(now)))
+
+
+def spent_on(issue_id: UUID) -> Totals:
+    return total(UsageReport.objects.filter(issue=issue_id))
