@@ -27,6 +27,7 @@ class Code(StrEnum):
     MERGE_UNDER_WAY = auto()
     ALREADY_LINKED = auto()
     NEEDS_RECOVERY = auto()
+    OVER_BUDGET = auto()
     TREE_HELD = auto()
     CLEANUP_DISPATCHED = auto()
     IDEMPOTENCY_CONFLICT = auto()

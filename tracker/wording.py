@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from reviews.models import Upset, WaitReason
+from reviews.models import Agent, Upset, WaitReason
+from tracker.client.amounts import dollars
 
 ESCALATIONS = {
     "deadline": "the deadline passed",
@@ -35,6 +36,12 @@ REMEDIES: dict[str, str] = {
     WaitReason.UNASSIGNED: "Assign it, or leave it for any agent to take.",
     WaitReason.NO_AGENT: "Assign it, or add or resume an agent that is not needed to review it.",
 }
+
+
+def budget_words(agent: Agent) -> str:
+    """Empty if it has none."""
+    usd, tokens = agent.daily_budget_usd, agent.daily_budget_tokens
+    return " or ".join([*([dollars(usd)] if usd else []), *([f"{tokens:,} tokens"] if tokens else [])])
 
 
 def rule_words(rule: Mapping[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """One transaction's view of an issue, and what it has to write back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,7 +20,7 @@ from reviews.models import CheckoutLock, Decision, Event, Issue, Run, Stage, Sta
 from reviews.principals import Principal
 from reviews.queries.graph import dependant_ids
 from reviews.queries.issues import Snapshot
-from reviews.queries.people import deciders_among
+from reviews.queries.people import Readiness, readiness_of
 from reviews.queries.stages import Stages, stages_of
 
 
@@ -74,7 +74,7 @@ class IssueWrite:
     def __post_init__(self) -> None:
         values = [_copy(value) if type(value) in (list, dict) else value for value in _values_of(self.issue)]
         self.before: dict[str, Any] = dict(zip(_COLUMNS, values, strict=True))
-        self._can_act: dict[Principal, bool | None] = {}
+        self._readiness: dict[Principal, Readiness | None] = {}
         self.is_finished = False
         before_commit(self._require_finished)
 
@@ -118,9 +118,20 @@ class IssueWrite:
 
     def can_act(self, who: Principal) -> bool | None:
         """False for a paused agent, and None for someone who is not the company's agent, member or admin."""
-        if who not in self._can_act:
-            self._can_act[who] = deciders_among(self.issue.company_id, [who]).get(who)
-        return self._can_act[who]
+        readiness = self.readiness(who)
+        return None if readiness is None else readiness != Readiness.PAUSED
+
+    def available(self, principals: Sequence[Principal]) -> list[Principal]:
+        self._look_up(principals)
+        return [who for who in principals if self.can_act(who)]
+
+    def readiness(self, who: Principal) -> Readiness | None:
+        self._look_up([who])
+        return self._readiness[who]
+
+    def _look_up(self, principals: Sequence[Principal]) -> None:
+        if unknown := [who for who in principals if who not in self._readiness]:
+            self._readiness |= dict.fromkeys(unknown) | readiness_of(self.issue.company_id, unknown)
 
     def changed(self, *columns: str) -> bool:
         return any(getattr(self.issue, column) != self.before[column] for column in columns)

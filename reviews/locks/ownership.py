@@ -8,6 +8,7 @@ from uuid import UUID
 
 from reviews.core import authority, liveness
 from reviews.core.issue_write import IssueWrite
+from reviews.costs.usage import expect_usage
 from reviews.db import sql
 from reviews.locks import attempts, recoveries
 from reviews.models import CLOSED, CheckoutLock, Claim, Issue, Run, Status
@@ -20,6 +21,7 @@ from reviews.workspaces import occupancy
 _CLAIM_WORK = """
     UPDATE reviews_checkoutlock SET run_id = %(run)s, opening_id = %(opening)s, locked_at = %(now)s, epoch = epoch + 1
     WHERE issue_id = %(issue)s AND run_id IS NOT DISTINCT FROM %(instead_of)s
+    AND NOT EXISTS (SELECT FROM reviews_agent WHERE id = %(agent)s AND over_budget_until > %(now)s)
 """
 _CLAIM_REVIEW = f"""{_CLAIM_WORK}
     AND EXISTS (
@@ -137,7 +139,8 @@ def _grant(write: IssueWrite, statement: str, instead_of: UUID | None = None) ->
         raise not_a_run()
     terms = {"issue": issue.id, "opening": issue.opening_id, "run": run.id, "agent": run.agent_id, "now": write.now}
     if not sql.execute(_CLAIM_AND_REMEMBER.format(claim=statement), terms | {"instead_of": instead_of}):
-        raise locked_out(write)
+        raise _over_budget(run) if run.agent.is_over_budget(write.now) else locked_out(write)
+    expect_usage(write, run)
     if issue.id in run.lost_issue_ids:
         run.lost_issue_ids = [id for id in run.lost_issue_ids if id != issue.id]
         run.save(update_fields=["lost_issue_ids"])
@@ -202,6 +205,11 @@ def free_if_obsolete(write: IssueWrite) -> None:
 
 def not_a_run() -> Refusal:
     return Refusal(Code.FORBIDDEN, "Only an agent's run can hold a lock. Use a run token.")
+
+
+def _over_budget(run: Run) -> Refusal:
+    message = "This agent has used up today's budget, so it gets no new work. Finish the run."
+    return Refusal(Code.OVER_BUDGET, message, until=run.agent.over_budget_until)
 
 
 def locked_out(write: IssueWrite) -> Refusal:

@@ -10,7 +10,7 @@ from reviews.models.people import Agent, Company
 
 
 class UsageReport(models.Model):
-    """Kept for good, so it names its run without depending on it. A figure that was not reported is null."""
+    """Kept for good, so it names its run without depending on it. A figure is null until it is reported."""
 
     company = models.ForeignKey(Company, **REFERENCE)
     agent = models.ForeignKey(Agent, **REFERENCE)
@@ -22,6 +22,7 @@ class UsageReport(models.Model):
     input_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     output_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     cost_usd = dollars()
+    # When it was reported, or until then when the run first claimed an issue.
     created_at = models.DateTimeField()
 
     class Meta:

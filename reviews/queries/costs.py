@@ -50,17 +50,21 @@ class Group:
     totals: Totals
 
 
-def reports_of(company_id: UUID, since: datetime | None = None) -> QuerySet[UsageReport]:
-    reports = UsageReport.objects.filter(company=company_id)
-    return reports.filter(created_at__gte=since) if since else reports
+@dataclass(frozen=True)
+class Breakdown:
+    # Of every page.
+    total: Totals
+    # The dearest first.
+    groups: list[Group]
+    has_more: bool
 
 
-def total(reports: QuerySet[UsageReport]) -> Totals:
+def _total(reports: QuerySet[UsageReport]) -> Totals:
     return Totals(**reports.aggregate(**_SUMS))
 
 
-def grouped(reports: QuerySet[UsageReport], by: str, page: slice) -> list[Group]:
-    """The dearest first."""
+def breakdown(company_id: UUID, by: str, since: datetime | None, page: slice) -> Breakdown:
+    reports = UsageReport.objects.filter(Q(created_at__gte=since) if since else Q(), company=company_id)
     columns = [column for column in _GROUPS[by] if column]
     rows = reports.values(*columns).annotate(**_SUMS).order_by("-usd", "-tokens_in", *columns)
 
@@ -68,7 +72,8 @@ def grouped(reports: QuerySet[UsageReport], by: str, page: slice) -> list[Group]
         id, name, title = (row.get(column) or None for column in _GROUPS[by])
         return Group(id, name, title, Totals(**{each: row[each] for each in _SUMS}))
 
-    return [group(row) for row in rows[page]]
+    groups, size = [group(row) for row in rows[page.start : page.stop + 1]], page.stop - page.start
+    return Breakdown(_total(reports), groups[:size], len(groups) > size)
 
 
 def start_of_day(now: datetime) -> datetime:
@@ -76,8 +81,8 @@ def start_of_day(now: datetime) -> datetime:
 
 
 def spent_today(agent_id: UUID, now: datetime) -> Totals:
-    return total(UsageReport.objects.filter(agent=agent_id, created_at__gte=start_of_day(now)))
+    return _total(UsageReport.objects.filter(agent=agent_id, created_at__gte=start_of_day(now)))
 
 
 def spent_on(issue_id: UUID) -> Totals:
-    return total(UsageReport.objects.filter(issue=issue_id))
+    return _total(UsageReport.objects.filter(issue=issue_id))

@@ -1,13 +1,15 @@
 """Who is in a company, and who answers for whom."""
 
 from collections.abc import Collection, Sequence
+from enum import Enum, auto
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, QuerySet
 
 from reviews.db.sql import Slot, among, compiled
 from reviews.models import Agent, Issue, Membership, Role
+from reviews.models.people import OVER_BUDGET
 from reviews.principals import Principal
 
 _MANAGERS = """
@@ -20,6 +22,13 @@ _MANAGERS = """
 """
 
 
+class Readiness(Enum):
+    READY = auto()
+    # It keeps its place and may finish what it holds, but takes nothing new.
+    OVER_BUDGET = auto()
+    PAUSED = auto()
+
+
 def managers_of(agent_id: UUID) -> list[Agent]:
     """The `reportsTo` chain, nearest first."""
     return list(Agent.objects.raw(_MANAGERS, [agent_id]))
@@ -29,9 +38,21 @@ def deciding_members() -> QuerySet[Membership]:
     return Membership.objects.filter(user__is_active=True).exclude(role=Role.VIEWER)
 
 
+def _agents(company_id: Slot) -> QuerySet[Agent, Any]:
+    """As rows for `_readiness`, after their ids."""
+    agents = Agent.objects.filter(company_id=company_id).annotate(spent=ExpressionWrapper(OVER_BUDGET, BooleanField()))
+    return agents.values_list("id", "status", "spent")
+
+
+def _readiness(status: str, is_over_budget: bool) -> Readiness:
+    if status != Agent.Status.ACTIVE:
+        return Readiness.PAUSED
+    return Readiness.OVER_BUDGET if is_over_budget else Readiness.READY
+
+
 @compiled
 def _agents_among(company_id: Slot, ids: Slot) -> QuerySet[Agent, Any]:
-    return Agent.objects.filter(among("id", ids), company_id=company_id).values_list("id", "status")
+    return _agents(company_id).filter(among("id", ids))
 
 
 @compiled
@@ -39,15 +60,20 @@ def _members_among(company_id: Slot, ids: Slot) -> QuerySet[Membership, Any]:
     return deciding_members().filter(among("user_id", ids), company_id=company_id).values_list("user_id")
 
 
-def deciders_among(company_id: UUID, principals: Collection[Principal]) -> dict[Principal, bool]:
-    """Those who are the company's agents, members or admins, each with whether it can act now."""
-    found: dict[Principal, bool] = {}
+def readiness_of(company_id: UUID, principals: Collection[Principal]) -> dict[Principal, Readiness]:
+    """Of those who are the company's agents, members or admins."""
+    found: dict[Principal, Readiness] = {}
     if agent_ids := [p.id for p in principals if p.type == "agent"]:
         agents = _agents_among.rows(company_id, agent_ids)
-        found |= {Principal.agent(id): status == Agent.Status.ACTIVE for id, status in agents}
+        found |= {Principal.agent(id): _readiness(status, spent) for id, status, spent in agents}
     if user_ids := [p.id for p in principals if p.type == "user"]:
-        found |= {Principal.user(id): True for id in _members_among.column(company_id, user_ids)}
+        found |= {Principal.user(id): Readiness.READY for id in _members_among.column(company_id, user_ids)}
     return found
+
+
+def deciders_among(company_id: UUID, principals: Collection[Principal]) -> dict[Principal, bool]:
+    """Those who are the company's agents, members or admins, each with whether it can act now."""
+    return {who: readiness != Readiness.PAUSED for who, readiness in readiness_of(company_id, principals).items()}
 
 
 def available(company_id: UUID, principals: Sequence[Principal]) -> list[Principal]:
@@ -57,12 +83,18 @@ def available(company_id: UUID, principals: Sequence[Principal]) -> list[Princip
 
 @compiled
 def _active_agent_besides(company_id: Slot, ids: Slot) -> QuerySet[Agent, Any]:
-    active = Agent.objects.filter(company_id=company_id, status=Agent.Status.ACTIVE)
-    return active.exclude(among("id", ids)).values_list("id")[:1]
+    active = _agents(company_id).filter(status=Agent.Status.ACTIVE)
+    return active.exclude(among("id", ids)).order_by("spent")[:1]
 
 
-def has_agent_besides(company_id: UUID, ids: list[UUID]) -> bool:
-    return bool(_active_agent_besides.rows(company_id, ids))
+def readiest_agent_besides(company_id: UUID, ids: list[UUID]) -> Readiness | None:
+    """None if no other is active."""
+    return next((_readiness(status, spent) for _, status, spent in _active_agent_besides.rows(company_id, ids)), None)
+
+
+def over_budget() -> QuerySet[Agent]:
+    """Those whom only their budget keeps from work."""
+    return Agent.objects.filter(OVER_BUDGET, status=Agent.Status.ACTIVE).order_by("name")
 
 
 def person_in_charge(issue: Issue, avoiding: Collection[UUID | None] = ()) -> Principal:

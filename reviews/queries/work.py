@@ -19,13 +19,15 @@ from reviews.models.waits import NEEDS_PERSON, ON_OFFER, stuck_for
 from reviews.principals import Principal
 from reviews.queries.graph import unresolved_blocker_ids
 from reviews.queries.issues import Snapshot, snapshots_of, visible_issues
+from reviews.queries.people import over_budget
 
 # Enough that runs claiming at once seldom exhaust the list.
 CANDIDATES = 20
 REVIEWS = 0
 WORK = "work"
-# With the waits that may have ended unnoticed, as when a lease lapses. The claim assesses those afresh.
-MAY_BE_ON_OFFER = [*ON_OFFER, "", WaitReason.RUN.value, WaitReason.AGENT_PAUSED.value, WaitReason.NO_AGENT.value]
+# The waits that may have ended unnoticed, as when a lease lapses. The claim assesses those afresh.
+_MAY_HAVE_ENDED = (WaitReason.RUN, WaitReason.AGENT_PAUSED, WaitReason.NO_AGENT, WaitReason.OVER_BUDGET)
+MAY_BE_ON_OFFER = [*ON_OFFER, "", *(reason.value for reason in _MAY_HAVE_ENDED)]
 
 
 @dataclass(frozen=True)
@@ -129,7 +131,9 @@ def _candidates(kinds: frozenset[str]) -> Compiled[Issue]:
         # Last, in case the outage is this one issue's doing.
         its_own = Q(pinned_agent_id=agent_id) | Q(assignee_agent_id=agent_id)
         queues.append((3, _stuck(company_id, WaitReason.LONG_OUTAGE).filter(its_own)))
-        return _ranked([(rank, issues.exclude(among("id", excluding))) for rank, issues in queues], CANDIDATES)
+        # The claim would refuse each in turn.
+        wanted = ~Q(among("id", excluding)) & ~Exists(over_budget().filter(id=agent_id))
+        return _ranked([(rank, issues.filter(wanted)) for rank, issues in queues], CANDIDATES)
 
     return query
 

@@ -6,7 +6,7 @@ from reviews.core.issue_write import IssueWrite
 from reviews.models import WakeReason
 from reviews.policy import rules
 from reviews.principals import Principal
-from reviews.queries.people import available, person_in_charge
+from reviews.queries.people import person_in_charge
 from reviews.stages.kinds import is_voted_on, kind_of
 
 
@@ -23,7 +23,7 @@ def reassign(write: IssueWrite, assignee: Principal | None) -> None:
         follows = may_hand_over and assignee.type == "user" and assignee.id not in unfit
     else:
         follows = assignee in rules.yet_to_vote(write.stage, issue.author_ids, write.votes)
-    if follows and available(issue.company_id, [assignee]):
+    if follows and write.can_act(assignee):
         pin(write, assignee)
 
 
@@ -34,7 +34,7 @@ def pin_next(write: IssueWrite) -> None:
         _wait_without_participants(write)
         return
     candidates = [] if issue.escalated else rules.yet_to_vote(write.stage, issue.author_ids, write.votes)
-    if ready := available(issue.company_id, candidates):
+    if ready := write.available(candidates):
         pin(write, ready[0])
     else:
         escalate(write, "no_participant_left")

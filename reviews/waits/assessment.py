@@ -31,7 +31,10 @@ def assess(write: IssueWrite) -> None:
     if issue.outage_since and not write.holder:
         issue.outage_lasted = write.now - issue.outage_since >= attempts.outage_patience()
     write.freed = None
-    _store(write, wait_of(write, others))
+    wait = wait_of(write, others)
+    if wait.reason == WaitReason.OVER_BUDGET:  # nobody tries meanwhile, so an outage cannot be said to last
+        vars(issue).update(attempts.NO_OUTAGE)
+    _store(write, wait)
 
 
 def _store(write: IssueWrite, wait: Wait) -> None:

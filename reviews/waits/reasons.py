@@ -11,7 +11,7 @@ from reviews.locks import recoveries
 from reviews.models import CLOSED, Issue, Question, StageType, Status, WaitReason
 from reviews.principals import Principal
 from reviews.queries.logs import last_words
-from reviews.queries.people import has_agent_besides, person_in_charge
+from reviews.queries.people import Readiness, over_budget, person_in_charge, readiest_agent_besides
 from reviews.waits.dependencies import Dependencies
 
 # A held subtree may have thousands of issues, so a person's queue gets only those with nothing under way above them.
@@ -45,8 +45,8 @@ def wait_of(write: IssueWrite, dependencies: Dependencies) -> Wait:
 def _in_review(write: IssueWrite) -> Wait:
     """A stage is kept from stalling by its pin and its deadline; see reviews/stages/pins.py."""
     issue = write.issue
-    if issue.pinned_agent_id:
-        return _taken(write) or _offered(issue)
+    if issue.pinned and issue.pinned_agent_id:
+        return _taken(write) or _offered(issue, write.readiness(issue.pinned))
     if issue.failed_agent_id:
         return _after_failure(issue, WaitReason.ATTEMPTS_EXHAUSTED, issue.pinned)
     if issue.escalated:
@@ -73,11 +73,16 @@ def _at_work(write: IssueWrite, dependencies: Dependencies) -> Wait:
         return _stuck(issue, WaitReason.BLOCKED)
     if issue.assignee_agent_id in issue.needed_reviewer_ids:
         return _stuck(issue, WaitReason.ASSIGNEE_MUST_REVIEW)
-    if not assignee and not has_agent_besides(issue.company_id, issue.needed_reviewer_ids):
+    return _offered(issue, write.readiness(assignee)) if assignee else _unassigned(issue)
+
+
+def _unassigned(issue: Issue) -> Wait:
+    readiness = readiest_agent_besides(issue.company_id, issue.needed_reviewer_ids)
+    if readiness is None:
         return _stuck(issue, WaitReason.NO_AGENT)
-    if not assignee and issue.status == Status.IN_PROGRESS and not issue.retry_at:
+    if readiness == Readiness.READY and issue.status == Status.IN_PROGRESS and not issue.retry_at:
         return _stuck(issue, WaitReason.UNASSIGNED)
-    return _offered(issue)
+    return _offered(issue, readiness)
 
 
 def _taken(write: IssueWrite) -> Wait | None:
@@ -109,14 +114,23 @@ def _for_other_issues(issue: Issue, dependencies: Dependencies) -> Wait | None:
     return Wait(WaitReason.CHILDREN, detail=", ".join(children)) if children else None
 
 
-def _offered(issue: Issue) -> Wait:
+def _offered(issue: Issue, readiness: Readiness | None) -> Wait:
     if issue.retry_at and issue.attempts_exhausted:
         return Wait("")  # the sweep is about to hand it over
+    if readiness == Readiness.OVER_BUDGET:
+        return _over_budget(issue)
     if issue.retry_at:
         return _after_failure(issue, WaitReason.BACK_OFF)
     if issue.outage_lasted:
         return _after_failure(issue, WaitReason.LONG_OUTAGE, person_in_charge(issue))
     return _after_failure(issue, WaitReason.OUTAGE) if issue.outage_since else Wait(WaitReason.OFFERED)
+
+
+def _over_budget(issue: Issue) -> Wait:
+    agents = over_budget().filter(company=issue.company_id)
+    agents = agents.filter(id=issue.taker.id) if issue.taker else agents.exclude(id__in=issue.needed_reviewer_ids)
+    names = ", ".join(agents.values_list("name", flat=True))
+    return Wait(WaitReason.OVER_BUDGET, person_in_charge(issue), names[: limits.WAIT_DETAIL_LENGTH])
 
 
 def _stuck(issue: Issue, reason: WaitReason, identifiers: Iterable[str] = ()) -> Wait:

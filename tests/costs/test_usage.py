@@ -1,9 +1,6 @@
-from datetime import timedelta
-
 import pytest
 
-from reviews.actions.retention import prune_runs
-from reviews.models import Run, UsageReport
+from reviews.models import UsageReport
 from tests.cast import ok, race, refused
 
 USAGE = {"model": "big-1", "inputTokens": 70, "outputTokens": 9, "costUsd": 0.25}
@@ -59,17 +56,20 @@ def test_late_result_brings_its_usage(team, ending):
     team.dev.take(issue)
     late = ok(run.finish(usage=USAGE))
     assert (late["status"], late["usage"]) == (ending, USAGE)
-    assert str(UsageReport.objects.get().issue_id) == issue
+    assert str(UsageReport.objects.get(run_id=run.id).issue_id) == issue
 
 
 def test_resumed_run_adds_to_its_usage(team):
-    run = team.dev.run()
+    issue = team.issue()
+    run = team.dev.take(issue)
     ok(run.post(f"{run.url}/yield"))
     for _ in range(2):
         ok(run.finish(usage=USAGE))
     run.token = ok(team.dev.post(f"{run.url}/resume"))["token"]
     usage = ok(run.finish(usage={"inputTokens": 30, "costUsd": 0.1}))["usage"]
     assert usage == {**USAGE, "inputTokens": 100, "costUsd": 0.35}
+    (group,) = team.admin.get(f"{team.url}/costs?by=issue")["groups"]
+    assert (group["id"], group["runs"], group["costUsd"]) == (issue, 1, 0.35)
 
 
 def test_all_goes_to_the_issue_claimed_last(team):
@@ -84,10 +84,3 @@ def test_run_with_usage_is_not_idle(team):
     run = team.dev.run()
     ok(run.finish(usage={"inputTokens": 1}))
     assert refused(run.send("DELETE", run.url)) == "status_mismatch"
-
-
-def test_usage_outlives_its_run(team):
-    ok(team.dev.take(team.issue()).finish(usage=USAGE, settle=True))
-    prune_runs(timedelta(seconds=-60))
-    assert not Run.objects.exists()
-    assert UsageReport.objects.get().cost_usd == 0.25

@@ -3,7 +3,8 @@
 from tests.guards.guard import guard
 
 DEPENDENCIES, QUESTIONS = "tests/waits/test_dependencies.py", "tests/waits/test_questions.py"
-HISTORIES, RUNNER = "tests/waits/test_state_machine.py", "tests/runner/test_waiting.py"
+HISTORIES = "tests/waits/test_state_machine.py::test_nothing_waits_unseen_in_random_histories"
+RUNNER = "tests/runner/test_waiting.py"
 TRANSACTION = "reviews/issues/transaction.py"
 IN_TURN = f"{RUNNER}::test_a_command_enters_a_worktree_only_when_the_last_has_left_it"
 

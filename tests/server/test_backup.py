@@ -8,7 +8,7 @@ from psycopg import sql
 
 from tests.database import POSTGRESQL_15, require_program, scratch_postgres
 from tests.live import LiveServer
-from tests.server.cast import Cast, ok
+from tests.server.cast import Cast, bearer, ok
 from tracker.server import tables
 
 pytestmark = pytest.mark.slow
@@ -31,6 +31,8 @@ def taken(live_server_process, tmp_path_factory):
     cast = Cast(live_server_process)
     hook = ok(cast.admin.patch(cast.path, json={"workspaceHookUrl": "http://127.0.0.1:9/unused"}))
     issue = cast.issue(title="Tabs\tquotes' \\N and ☃", description="Lines\r\n\\.\nend")
+    run, report = cast.run(cast.agent()[1]), {"status": "succeeded", "usage": {"costUsd": 0.012345}}
+    ok(cast.admin.post(f"/heartbeat-runs/{run['id']}/finish", json=report, headers=bearer(run["token"])))
     file = tmp_path_factory.mktemp("backup") / "baton backup.zip"
     done = live_server_process.baton("backup", file)
     assert done.returncode == 0, done.stderr

@@ -1,6 +1,7 @@
 """Promise 7, checked against the rows themselves and against what claim-next and the inboxes really give."""
 
 from django.db import transaction
+from django.utils import timezone
 
 from reviews.actions.sweep import sweep
 from reviews.models import CLOSED, Agent, Issue, live_run
@@ -21,7 +22,9 @@ def _check(team, people, claiming):
     rows = Issue.objects.filter(company=team.company).exclude(status__in=CLOSED)
     issues = {issue.id: issue for issue in rows}
     held = set(rows.filter(live_run("lock__run__")).values_list("id", flat=True))
-    active = set(Agent.objects.filter(company=team.company, status="active").values_list("id", flat=True))
+    agents = Agent.objects.filter(company=team.company, status="active")
+    active = {agent.id for agent in agents}
+    ready = {agent.id for agent in agents if not agent.is_over_budget(timezone.now())}
     waited_for = {str(issue.waiting_user_id) for issue in issues.values()}
     seen = {
         (person.person.id, row.snapshot.issue.id)
@@ -33,13 +36,16 @@ def _check(team, people, claiming):
 
     def can_move(issue, through=()):
         assert issue.id not in through, f"{issue} waits for itself"
+        if issue.waiting_reason == "over_budget":
+            takers = {issue.taker.id} if issue.taker else active - set(issue.needed_reviewer_ids)
+            assert takers and takers <= active - ready, f"{issue} waits for a budget that is not spent"
         if issue.waiting_user_id:
             return (issue.waiting_user_id, issue.id) in seen
         match issue.waiting_reason:
             case "run":
                 return issue.id in held
             case "offered" | "outage":
-                return issue.taker.id in active if issue.taker else bool(active)
+                return issue.taker.id in ready if issue.taker else bool(ready)
             case "back_off":
                 return issue.retry_at is not None
             case "on_hold":

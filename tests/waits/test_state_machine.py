@@ -9,6 +9,7 @@ from reviews.actions.sweep import sweep
 from reviews.models import Blocker, Issue, WaitReason
 from tests.cascades.support import ask, work
 from tests.cast import A_MOMENT_AGO, Running, Team, ok, outcome, stage
+from tests.costs.spending import allow, days_pass
 from tests.waits.promise import check_promise_7
 
 
@@ -135,13 +136,32 @@ class History:
         self.one(steps)()
 
 
-def test_nothing_waits_unseen_in_random_histories(db):
+class HistoryWithBudgets(History):
+    def spend(self):
+        if outcome(opened := (bot := self.one(self.bots)).post("/agents/me/runs")) == "ok":
+            ok(Running(bot, opened.json()).finish(usage={"costUsd": 1}))
+        allow(self.team, bot, dailyBudgetUsd=self.one([1, 1, 3, None]))
+
+    def step(self):
+        self.one([self.spend] * 3 + [days_pass] + [super().step] * 8)()
+
+
+def reasons_reached(kind, histories):
     reached = set()
-    for seed in range(int(os.environ.get("BATON_HISTORIES", 6))):
+    for seed in range(int(os.environ.get("BATON_HISTORIES", histories))):
         with transaction.atomic():
-            history = History(seed)
+            history = kind(seed)
             for _ in range(20):
                 history.step()
                 reached |= check_promise_7(history.team, [history.admin, history.member], history.bots)
             transaction.set_rollback(True)
+    return reached
+
+
+def test_nothing_waits_unseen_in_random_histories(db):
+    reached = reasons_reached(History, 6)
     assert len(reached) >= 15, set(WaitReason.values) - reached
+
+
+def test_nor_while_budgets_run_out(db):
+    assert "over_budget" in reasons_reached(HistoryWithBudgets, 2)

@@ -24,6 +24,7 @@ TONES = {
         "escalated",
         "undo_failed",
         "malformed",
+        "over_budget",
     },
 }
 UNITS = (("d", 86_400), ("h", 3_600), ("min", 60), ("s", 1))

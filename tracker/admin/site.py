@@ -7,7 +7,7 @@ from django.contrib import admin
 from django.contrib.auth.forms import AuthenticationForm
 from django.contrib.auth.views import LogoutView
 from django.http import HttpRequest, HttpResponse
-from django.urls import URLPattern, URLResolver, include, path, re_path
+from django.urls import URLPattern, URLResolver, include, path, re_path, reverse
 from django.utils.text import capfirst
 
 from reviews import limits, models
@@ -20,6 +20,7 @@ from tracker.admin import access, cells
 from tracker.admin.pages import (
     agents,
     companies,
+    costs,
     history,
     holds,
     home,
@@ -86,6 +87,7 @@ class Desk(admin.AdminSite):
             for group, members in MENU.items()
             if group != "Webhooks" or queue.administered_by(actor)
         }
+        menu[""].append(("Costs", reverse("admin:costs")))
         return {"menu": menu, "waiting_count": queue.count_waiting(actor)}
 
     def get_urls(self) -> list[URLPattern | URLResolver]:
@@ -94,6 +96,7 @@ class Desk(admin.AdminSite):
             path("", self.admin_view(home.queue_view), {"site": self}, name="index"),
             path("count/", self.admin_view(home.count_view), name="count"),
             path("charts/", self.admin_view(home.charts_view), name="charts"),
+            path("costs/", self.admin_view(costs.costs_view), {"site": self}, name="costs"),
             path("login/", access.guarded(self.log_in, self.each_context), name="login"),
             path("logout/", LogoutView.as_view(next_page="admin:login"), name="logout"),
             *(path(f"reviews/{model._meta.model_name}/", include(each.urls)) for model, each in self._registry.items()),

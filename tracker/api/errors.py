@@ -31,6 +31,7 @@ _CODES_BY_STATUS = {
         Code.MERGE_UNDER_WAY,
         Code.ALREADY_LINKED,
         Code.NEEDS_RECOVERY,
+        Code.OVER_BUDGET,
         Code.TREE_HELD,
         Code.CLEANUP_DISPATCHED,
         Code.IDEMPOTENCY_CONFLICT,

@@ -31,6 +31,7 @@ SECTIONS = {
         "inbox": Entry("tracker.cli.inbox:inbox", "Show what waits for you."),
         "status": Entry("tracker.cli.status:status", "Show what is running, what waits and what is stuck."),
         "logs": Entry("tracker.cli.logs:logs", "Print what an issue's runs have printed."),
+        "cost": Entry("tracker.cli.cost:cost", "Show what runs have cost, by agent, issue or model."),
         "agent": Entry("tracker.cli.agent:agent", "Add agents."),
     },
 }

@@ -10,6 +10,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from tracker.client.amounts import cost_of_runs
 from tracker.client.durations import briefly
 from tracker.client.http import Json
 from tracker.client.text import one_line, printable
@@ -49,6 +50,28 @@ def print_status(status: Json, names: Names) -> None:
         console.print(
             Text(one_line(f"{names.get(id, id)} has work on offer, and no worker is running for it."), "yellow")
         )
+
+
+def print_costs(costs: Json) -> None:
+    console, total, by = _console(), costs["total"], costs["by"]
+    if not total["runs"]:
+        console.print(f"No run has worked {'since then' if costs['since'] else 'yet'}.")
+        return
+
+    def row(totals: Json, name: str) -> list[str]:
+        cost = cost_of_runs(totals["costUsd"], totals["runs"], totals["runsWithoutCost"])
+        return [cost, *(f"{totals[count]:,}" for count in ("inputTokens", "outputTokens", "runs")), name]
+
+    rows = [row(each, f"{each['name'] or f'(no {by})'} {each['title'] or ''}") for each in costs["groups"]]
+    shown = table(("Cost", "Tokens in", "Tokens out", "Runs", by.capitalize()), [*rows, row(total, "Total")])
+    shown.rows[-1].style = "bold"
+    for column in shown.columns[:-1]:
+        column.justify = "right"
+    console.print(shown)
+    if costs["hasMore"]:
+        console.print(Text(f"Only the dearest {len(rows)} are listed. The total covers them all.", "dim"))
+    if total["runsWithoutCost"]:
+        console.print(Text(f"{total['runsWithoutCost']:,} of {total['runs']:,} runs reported no cost.", "yellow"))
 
 
 def shorten(text: str, width: int) -> str:

@@ -150,6 +150,9 @@ class Verbs:
     def status(self, limit: int = 50) -> Json:
         return dict(self.client.get(f"{self._company_path}/status", limit=limit))
 
+    def costs(self, by: str, since: str | None, limit: int) -> Json:
+        return dict(self.client.get(f"{self._company_path}/costs", by=by, since=since, limit=limit))
+
     def change(self, issue: str, revision: str | None = None) -> Json:
         if not (revision := revision or self.issue(issue)["revision"]):
             raise ClientError(f"{issue} has no revision, and so no change.")

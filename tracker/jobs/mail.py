@@ -1,4 +1,4 @@
-"""Mail to a person when a stage, a flag, a question or a stuck issue comes to them."""
+"""Mail to a person when a stage, a flag, a question or a stuck issue comes to them, or an agent's budget runs out."""
 
 from collections.abc import Sequence
 from email.utils import parseaddr
@@ -14,9 +14,10 @@ from procrastinate.contrib.django import app
 from reviews.core.events import published
 from reviews.core.outbox import DELIVERIES
 from reviews.models import Event, Issue, Person, StageType, Status, Upset, WaitReason
+from reviews.queries.people import over_budget
 from tracker.jobs import PATIENT
-from tracker.public_urls import issue_url
-from tracker.wording import ESCALATIONS, REMEDIES
+from tracker.public_urls import agent_url, issue_url
+from tracker.wording import ESCALATIONS, REMEDIES, budget_words
 
 # By event: the subject's start, and the first sentence.
 OCCASIONS = {
@@ -27,6 +28,10 @@ OCCASIONS = {
     "issue.flagged": ("Look again", "This issue is done but not merged, and its review may no longer hold."),
     "issue.question_asked": ("A question for you", "The work on this issue waits for your answer."),
     "issue.stuck": ("Stuck", "This issue needs you: {reason}."),
+    "agent.over_budget": (
+        "Over budget",
+        "{name} has used up its daily budget of {budget}. Unless you raise it, it gets no work until midnight UTC.",
+    ),
 }
 # For a stage that no decision passes, by its type and the event.
 WITHOUT_VOTES = {
@@ -56,10 +61,16 @@ def send(event_id: int) -> None:
     event = Event.objects.select_related("issue__company").get(id=event_id)
     members = Person.objects.filter(is_active=True, memberships__company=event.company_id).exclude(email="")
     person = members.filter(id=event.details["participant"]["userId"]).first()
-    if not (settings.EMAIL_HOST and person and event.issue and _still_waits(event, event.issue, person)):
+    if not (settings.EMAIL_HOST and person):
+        return
+    if event.issue:
+        message = _message(event, event.issue, person) if _still_waits(event, event.issue, person) else None
+    else:
+        message = _budget_message(event, person)
+    if not message:
         return
     try:
-        _message(event, event.issue, person).send()
+        message.send()
     except SMTPRecipientsRefused as refused:
         # Trying again helps only if the server said "not now".
         if all(code < 500 for code, _ in refused.recipients.values()):
@@ -106,10 +117,30 @@ def _message(event: Event, issue: Issue, person: Person) -> EmailMessage:
     occasion, sentence = _words(event, issue)
     title = " ".join(issue.title.split())
     link = issue_url(issue.identifier)
-    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
-    return EmailMessage(
+    return _addressed(
+        event,
+        person,
         subject=f"{occasion}: {issue.identifier} {title}",
         body=f"{sentence}\n\n{_quotation(event, issue)}{issue.identifier} {title}\n{issue.company.name}\n\n{link}\n",
+    )
+
+
+def _budget_message(event: Event, person: Person) -> EmailMessage | None:
+    """None once the agent may work again."""
+    if not (agent := over_budget().filter(id=event.entity_id).first()):
+        return None
+    (occasion, sentence), name = OCCASIONS[event.action], " ".join(agent.name.split())
+    body = (
+        f"{sentence.format(name=name, budget=budget_words(agent))}\n\n{agent.company.name}\n\n{agent_url(agent.id)}\n"
+    )
+    return _addressed(event, person, subject=f"{occasion}: {name}", body=body)
+
+
+def _addressed(event: Event, person: Person, *, subject: str, body: str) -> EmailMessage:
+    domain = parseaddr(settings.DEFAULT_FROM_EMAIL)[1].rpartition("@")[2]
+    return EmailMessage(
+        subject=subject,
+        body=body,
         to=[person.email],
         # The same id for every attempt, so that a mailbox can drop a repeat.
         headers={"Message-ID": f"<{event.public_id}@{domain}>", "Auto-Submitted": "auto-generated"},

@@ -1,21 +1,27 @@
 """Agents."""
 
+from decimal import Decimal
 from typing import Any, cast
 
 from django import forms
 from django.db.models import Q
 from django.http import HttpRequest
+from django.utils import timezone
 
 from reviews import limits
 from reviews.actions.agents import AgentFields, create_agent, pause_agent, resume_agent, update_agent
 from reviews.actors import Actor
 from reviews.core import authority
 from reviews.models import Agent, ApiKey, Company, Run
+from reviews.queries.costs import spent_today
 from tracker.admin import cells, listing
 from tracker.admin.base import DeskAdmin
 from tracker.admin.forms import ActionForm, Done, EditForm, agent_choices, as_choice, as_principal, or_nobody
+from tracker.admin.pages import costs
 from tracker.admin.pages.keys import NewAgentKey
+from tracker.wording import budget_words
 
+PLAIN_FIELDS = ("name", "role", "on_lost_run", "daily_budget_usd", "daily_budget_tokens")
 ON_LOST_RUN = {
     Agent.OnLostRun.RETRY.value: "Let another run take over at once",
     Agent.OnLostRun.CONFIRM.value: "Wait until someone confirms that its process is gone",
@@ -27,14 +33,34 @@ class AgentInputs(forms.Form):
     role = forms.CharField(max_length=limits.NAME_LENGTH, initial="general", help_text="A label, such as reviewer.")
     reports_to = forms.ChoiceField(required=False, help_text="A manager may stand in on this agent's reviews.")
     on_lost_run = forms.ChoiceField(choices=list(ON_LOST_RUN.items()), label="When one of its runs is lost")
+    daily_budget_usd = forms.DecimalField(
+        min_value=Decimal(10) ** -limits.USD_PLACES,
+        max_value=limits.USD,
+        decimal_places=limits.USD_PLACES,
+        required=False,
+        label="Daily budget, in US dollars",
+        help_text="Once its runs have reported this much in a UTC day, it gets no new work. Empty for no limit.",
+    )
+    daily_budget_tokens = forms.IntegerField(
+        min_value=1,
+        max_value=limits.TOKENS,
+        required=False,
+        label="Daily budget, in tokens",
+        help_text="Input and output together, for a command that reports no cost.",
+    )
 
 
 def _fields(given: dict[str, Any]) -> AgentFields:
-    fields: dict[str, Any] = {name: given[name] for name in ("name", "role", "on_lost_run") if name in given}
+    fields: dict[str, Any] = {name: given[name] for name in PLAIN_FIELDS if name in given}
     if "reports_to" in given:
         manager = as_principal(given["reports_to"])
         fields["reports_to_id"] = manager and manager.id
     return cast(AgentFields, fields)
+
+
+def _status(agent: Agent) -> str:
+    is_spent = agent.status == Agent.Status.ACTIVE and agent.is_over_budget(timezone.now())
+    return "over_budget" if is_spent else agent.status
 
 
 class NewAgent(AgentInputs, ActionForm[Company]):
@@ -61,7 +87,9 @@ class EditAgent(AgentInputs, EditForm[Agent]):
         agent = self.subject
         self.offer("reports_to", or_nobody(agent_choices(agent.company_id)))
         manager = as_choice(agent.reports_to.principal if agent.reports_to else None)
-        self.initial = {"name": agent.name, "role": agent.role, "reports_to": manager, "on_lost_run": agent.on_lost_run}
+        self.initial = {name: getattr(agent, name) for name in PLAIN_FIELDS} | {"reports_to": manager}
+        if agent.daily_budget_usd:  # without the column's trailing zeros
+            self.initial["daily_budget_usd"] = f"{agent.daily_budget_usd.normalize():f}"
 
     def perform(self) -> Done:
         if fields := _fields(self.changes()):
@@ -107,12 +135,17 @@ class AgentAdmin(DeskAdmin[Agent]):
     filters = (listing.by_choice("status", Agent.Status.choices),)
     columns = {
         "Agent": lambda agent: cells.who(agent),
-        "Status": lambda agent: cells.pill(agent.status),
+        "Status": lambda agent: cells.pill(_status(agent)),
         "Role": lambda agent: agent.role,
         "Reports to": lambda agent: cells.who(agent.reports_to),
         "Company": lambda agent: agent.company.name,
     }
-    facts = {"When a run is lost": lambda agent: ON_LOST_RUN[agent.on_lost_run], "Id": lambda a: cells.mono(a.id)}
+    facts = {
+        "Spent today (UTC)": lambda agent: costs.in_words(spent_today(agent.id, timezone.now())) or "Nothing reported",
+        "Daily budget": lambda agent: budget_words(agent) or "None",
+        "When a run is lost": lambda agent: ON_LOST_RUN[agent.on_lost_run],
+        "Id": lambda agent: cells.mono(agent.id),
+    }
     add_form = NewAgent
     action_forms = {"change": EditAgent, "key": NewAgentKey, "pause": PauseAgent, "resume": ResumeAgent}
 

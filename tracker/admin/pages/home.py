@@ -8,6 +8,7 @@ from django.template.response import TemplateResponse
 
 from reviews.models import Agent
 from reviews.queries import figures, queue
+from reviews.queries.people import over_budget
 from tracker.admin import cells
 from tracker.admin.access import actor_of
 
@@ -37,6 +38,7 @@ def queue_view(request: HttpRequest, site: AdminSite) -> HttpResponse:
         "recoveries": queue.open_recoveries(actor),
         "failures": queue.failed_deliveries(actor),
         "stuck_holds": queue.stuck_holds(actor),
+        "over_budget": over_budget().filter(company__in=actor.company_ids)[: queue.WAITING_SHOWN],
         "runs": queue.live_runs(actor),
     }
     return TemplateResponse(request, "desk/queue.html", context)

@@ -11,6 +11,7 @@ from reviews.core.issue_write import IssueWrite
 from reviews.models import CLOSED, Document, Grounds, Issue, Outcome, Recovery
 from reviews.models.landing import Merge, PullRequestOrder
 from reviews.queries import history
+from reviews.queries.costs import spent_on
 from reviews.queries.graph import neighbours
 from reviews.queries.issues import Snapshot
 from reviews.stages import findings, voting
@@ -19,7 +20,7 @@ from tracker.admin.access import why_not
 from tracker.admin.base import button
 from tracker.admin.diffs import diff
 from tracker.admin.markdown import Renderer
-from tracker.admin.pages import waits
+from tracker.admin.pages import costs, waits
 from tracker.admin.pages.agents import PauseAgent
 from tracker.admin.pages.issue_forms import require_editable
 from tracker.admin.pages.runs import CancelRun, ConfirmRecovery
@@ -70,6 +71,7 @@ def context(actor: Actor, snapshot: Snapshot, before: int | None) -> dict[str, A
         "recoveries": [(each, button(actor, ConfirmRecovery, each, "confirm", page)) for each in recoveries],
         "holder_buttons": holder
         and [button(actor, CancelRun, holder, "cancel", page), button(actor, PauseAgent, holder.agent, "pause", page)],
+        "cost": costs.in_words(spent_on(issue.id)),
         "pinned_name": issue.pinned and names.get(str(issue.pinned.id), "a former member"),
         **waits.context(snapshot, names, Renderer()),
         **_what_may_be_done(actor, snapshot),

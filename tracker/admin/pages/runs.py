@@ -20,6 +20,7 @@ from reviews.queries.lookups import visible_runs
 from tracker.admin import cells, listing
 from tracker.admin.base import DeskAdmin
 from tracker.admin.forms import ActionForm, Done
+from tracker.admin.pages.costs import usage_in_words
 
 LOG_SHOWN = 50_000
 CHECK_FIRST = "Baton has had no word from this run's process. Check that it has really stopped before you confirm."
@@ -135,6 +136,7 @@ class RunAdmin(DeskAdmin[Run]):
         "Lease ends": lambda run: run.is_live(run.now) and cells.when(run.lease_expires_at),
         "Asked to stop": lambda run: cells.when(run.cancel_requested_at),
         "Outage": lambda run: run.outage and "It could not work, and spent no attempt",
+        "Usage": lambda run: usage_in_words(run.usage),
         "Where": process_of,
         "Workspace": lambda run: cells.mono(run.workspace),
         "Cleanup": lambda run: run.cleanup == Run.Cleanup.DELETE and cells.words(run.cleanup_state),
