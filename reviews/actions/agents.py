@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from typing import TypedDict, Unpack
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.utils.text import slugify
@@ -27,10 +27,10 @@ class AgentFields(TypedDict, total=False):
 
 
 @transaction.atomic
-def create_agent(actor: Actor, company: Company, **fields: Unpack[AgentFields]) -> Agent:
+def create_agent(actor: Actor, company: Company, *, id: UUID | None = None, **fields: Unpack[AgentFields]) -> Agent:
     authority.require_admin(actor, company.id, "add an agent")
     db.lock_names(f"agents:{company.id}")
-    agent = Agent(company=company, url_key=_free_url_key(company, fields["name"]), **fields)
+    agent = Agent(id=id or uuid4(), company=company, url_key=_free_url_key(company, fields["name"]), **fields)
     _check_manager(agent)
     agent.save(force_insert=True)
     events.record(actor, "agent.created", agent, name=agent.name)

@@ -37,7 +37,7 @@ def begin_merge(actor: Actor, seen: Issue, *, opening_id: UUID, commit: str, tar
 def abandon_merge(actor: Actor, seen: Issue) -> None:
     with writing(actor, seen) as write:
         _require_merger(write)
-        Merge.objects.filter(opening_id=write.issue.opening_id).update(state=Merge.State.REFUSED)
+        Merge.objects.filter(opening=write.issue.opening_id).update(state=Merge.State.REFUSED)
 
 
 def _require_merger(write: IssueWrite) -> None:

@@ -49,7 +49,7 @@ class CheckResult(Record):
 
 
 class Merge(Record):
-    """The journal of Baton's, or a runner's, calls to merge one opening's revision. A call is written down before it is made."""
+    """Baton's or a runner's calls to merge one opening's revision. A call is written down before it is made."""
 
     class State(models.TextChoices):
         CALLING = "calling"

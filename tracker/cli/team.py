@@ -1,5 +1,6 @@
 """`baton init`, `baton apply` and `baton prompt`."""
 
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from tracker.presets import PRESETS
 from tracker.team import applying, file
 from tracker.team.keys import Keys
 from tracker.team.starter import Findings, starter
+from tracker.team.tables import RepositoryTable
 from tracker.workspaces.errors import WorkspaceError
 
 file_option = click.option(
@@ -93,10 +95,8 @@ def prompt(name: str, agent: str | None, path: Path | None) -> None:
     facts = briefing.facts()
     if settings.does == "review" and issue["revision"]:
         ids = (id for id, each in names.items() if agent and each.casefold() == agent.casefold())
-        table = team.team.repository if team else None
-        repository = worktrees_for(
-            team.root if team else Path.cwd(), None, table and table.base, table and table.remote
-        ).source
+        table = team.team.repository if team else RepositoryTable()
+        repository = worktrees_for(team.root if team else Path.cwd(), None, table.base, table.remote).source
         try:
             commit = repository.commit_for(issue["revision"])
             change = repository.change(repository.tip(), commit)
@@ -104,7 +104,7 @@ def prompt(name: str, agent: str | None, path: Path | None) -> None:
             raise ClientError(str(error)) from None
         facts |= briefing.change_facts(repository, commit, change, next(ids, issue["assigneeAgentId"]))
     text = Prompt(settings).render(facts, **abilities(settings))
-    if click.get_text_stream("stdout").isatty():
+    if sys.stdout.isatty():
         say(text)
     else:
         click.echo(text.encode(errors="replace"), nl=False)

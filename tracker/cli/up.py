@@ -71,7 +71,7 @@ def _clients(described: file.TeamFile, names: list[str], company: str | None, *,
             return found
         if not _has_person():
             raise ClientError(
-                f"There is no key for {', '.join(missing)} here. Put it in BATON_AGENT_KEY, with commas between several."
+                f"There is no key for {', '.join(missing)}. Put it in BATON_AGENT_KEY, with commas between several."
                 " `baton apply` makes the keys, and says where it keeps them."
             )
     applied = applying.apply(described, Verbs.from_environment(company), keys)

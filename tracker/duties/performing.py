@@ -10,8 +10,8 @@ from tracker.duties.merge import merge
 from tracker.duties.prompts import Prompt
 from tracker.duties.review import check, review
 from tracker.duties.settings import SettingError, Settings
-from tracker.presets import PRESETS
 from tracker.duties.work import work
+from tracker.presets import PRESETS
 from tracker.runner.attempt import Attempt
 from tracker.runner.supervision import Ending
 from tracker.runner.worktrees import Worktrees

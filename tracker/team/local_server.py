@@ -56,7 +56,7 @@ def _stopping(server: psutil.Process) -> Iterator[None]:
 
 @contextmanager
 def local_server_if_needed() -> Iterator[DataDirectory | None]:
-    """Yields the data directory of a server that is ours to stop: started now, or left by a `baton up` that was killed."""
+    """Yields the data directory of a server that is ours to stop: started now, or left by a killed `baton up`."""
     data, address = DataDirectory(), urlsplit(DEFAULT_URL)
     assert address.hostname and address.port
     note = data.path / "started-by-up"
@@ -68,9 +68,12 @@ def local_server_if_needed() -> Iterator[DataDirectory | None]:
         if not try_to_lock(file.fileno()):  # another `baton up` has it
             yield None
             return
-        if (orphan := _noted(note.read_text())) or is_running:
-            with _stopping(orphan) if orphan else suppress():
-                yield data if orphan else None
+        if orphan := _noted(note.read_text()):
+            with _stopping(orphan):
+                yield data
+            return
+        if is_running:
+            yield None
             return
         click.echo(f"Starting a server, with its data in {data.path}", err=True)
         # In a repository's shell, DATABASE_URL is most likely that project's own.

@@ -32,7 +32,7 @@ def _fill(git: Git, store: Path) -> None:
 
 
 def save(git: Git, repository: Path, prefix: str, store: Path | None = None) -> None:
-    """Copy each one's work and branches to refs under `prefix`: in the main checkout's copy, or else in `repository`."""
+    """Copy each one's work and branches to refs under `prefix`, in the main checkout's copy or in `repository`."""
     for name, path in _submodules(git):
         inner, copy = Git(git.directory / path), (store or repository) / "modules" / name
         if not (_is_filled(inner) and (head := inner.commit_of("HEAD"))):

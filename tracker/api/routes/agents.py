@@ -16,15 +16,17 @@ from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 
 
-class AgentUpdate(inputs.Body):
-    ignored = ("adapterType", "adapterConfig", "runtimeConfig", "budgetMonthlyCents")
-
+class AgentInput(inputs.Input):
     name = inputs.Text(limits.NAME_LENGTH, required=False)
     role = inputs.Text(limits.NAME_LENGTH, required=False)
     reports_to = inputs.optional_id(source="reports_to_id")
     on_lost_run = inputs.Choice(Agent.OnLostRun.values, required=False)
     daily_budget_usd = inputs.Dollars(min_value=10**-limits.USD_PLACES)
     daily_budget_tokens = inputs.token_count(min_value=1)
+
+
+class AgentUpdate(AgentInput, inputs.Body):
+    ignored = ("adapterType", "adapterConfig", "runtimeConfig", "budgetMonthlyCents")
 
 
 class NewAgent(AgentUpdate):

@@ -107,7 +107,7 @@ class PullRequests(Endpoint):
 class RunnersMerge(Endpoint):
     @operation(body=NewMerge)
     def put(self, issue: Issue, body: dict[str, Any]) -> MergeShape:
-        """Say that the run which holds the merge stage is moving the target. For some seconds, nobody can undo the stage."""
+        """As the run that holds the merge stage, say that the target is moving. For a while, nobody can stop that."""
         begin_merge(self.actor, issue, **body)
         return {"protectedSeconds": MERGE_CALL_TIME.total_seconds()}
 

@@ -25,7 +25,7 @@ class MemberInput(AgentInput):
     new_key_name = inputs.OptionalText(limits.NAME_LENGTH, help_text="Issue a key with this name.")
 
     def validate(self, attrs: dict[str, Any]) -> Member:
-        return Member(id=attrs.pop("id"), new_key_name=attrs.pop("new_key_name"), fields=cast(AgentFields, attrs))
+        return Member(id=attrs.pop("id"), new_key_name=attrs.pop("new_key_name", ""), fields=cast(AgentFields, attrs))
 
 
 class TeamInput(inputs.Body):
