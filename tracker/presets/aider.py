@@ -25,6 +25,12 @@ _FLAGS = (
     "--no-show-model-warnings",
     "--no-analytics",
 )
+_VARIABLES = {
+    "BROWSER": "true",  # it opens the links in error messages
+    "COLUMNS": "10000",  # and wraps its lines
+    # It commits nothing, yet would write "Your Name" into the settings of a repository that names nobody.
+    "GIT_CONFIG_PARAMETERS": "'user.name=Aider' 'user.email=aider@baton.invalid'",
+}
 _LOGS = ("analytics-log", "chat-history-file", "input-history-file", "llm-history-file")
 
 
@@ -45,8 +51,7 @@ class Aider(Preset):
             arguments += ["--chat-mode=ask", "--dry-run", "--no-auto-lint", "--no-auto-test"]
         if task.model:
             arguments += [f"--model={task.model}"]
-        # It opens the links in error messages, and wraps lines to the terminal.
-        return Launch([*arguments, *task.arguments], {"BROWSER": "true", "COLUMNS": "10000"})
+        return Launch([*arguments, *task.arguments], dict(_VARIABLES))
 
     def read(self, line: str) -> str:
         if line.startswith("litellm."):

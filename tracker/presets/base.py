@@ -1,6 +1,8 @@
 """What the runner asks of a preset."""
 
+import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
@@ -28,6 +30,23 @@ class Task:
     skip_permissions: bool = False
     # The user's own flags.
     arguments: tuple[str, ...] = ()
+    # What the CLI inherits, which says where its own settings are.
+    environment: Mapping[str, str] = field(default_factory=lambda: os.environ, repr=False)
+
+    def write(self, name: str, text: str) -> Path:
+        """A file of the preset's own."""
+        path = self.scratch / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, "utf-8")
+        return path
+
+    @property
+    def prompt(self) -> str:
+        return self.prompt_file.read_bytes().decode(errors="replace")
+
+    def folder(self, variable: str, default: str = "") -> Path:
+        """The one that `variable` names, or else `default` in the home."""
+        return Path(self.environment.get(variable) or Path(self.environment.get("HOME") or Path.home(), default))
 
 
 @dataclass(frozen=True)

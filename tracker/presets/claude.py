@@ -46,17 +46,14 @@ class Claude(EventPreset):
         if task.tools:
             variables = {name: f"${{{name}:-}}" for name in task.tool_variables}
             server = {"command": task.tools[0], "args": task.tools[1:], "env": variables}
-            config = task.scratch / "mcp.json"
-            config.write_text(json.dumps({"mcpServers": {"baton": server}}))
+            config = task.write("mcp.json", json.dumps({"mcpServers": {"baton": server}}))
             arguments += [f"--mcp-config={config}", "--allowedTools=mcp__baton"]
         if task.schema:
             arguments += [f"--json-schema={json.dumps(task.schema)}"]
         # In a message that is not `client_composed`, @path attaches a file.
-        message = {"role": "user", "content": task.prompt_file.read_text("utf-8", "replace")}
+        message = {"role": "user", "content": task.prompt}
         event = {"type": "user", "message": message, "parent_tool_use_id": None, "client_composed": True}
-        stdin = task.scratch / "prompt.jsonl"
-        stdin.write_text(json.dumps(event) + "\n")
-        return Launch([*arguments, *task.arguments], stdin=stdin)
+        return Launch([*arguments, *task.arguments], stdin=task.write("prompt.jsonl", json.dumps(event) + "\n"))
 
     def take(self, event: Json) -> str | None:
         match event["type"], event.get("subtype"):

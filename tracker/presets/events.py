@@ -30,7 +30,8 @@ class EventPreset(Preset):
         self.text = ""
         self.verdict: Json | None = None
         self.usage = Usage(task.model)
-        self._error, self._is_outage = "", False
+        self.error, self.is_outage = "", False
+        self._has_answered = False
 
     @abstractmethod
     def take(self, event: Json) -> str | None:
@@ -39,20 +40,23 @@ class EventPreset(Preset):
     def read(self, line: str) -> str:
         try:
             shown = self.take(event) if (event := json_object(line)) else None
-        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, RecursionError):
+        except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError, OSError, RecursionError):
             shown = None
         return log.clipped(line if shown is None else shown)
 
     def fail(self, error: str, status: object = None, *, outage: bool = False) -> str:
         """Note an error of the CLI's own, which stands until `recover`. Returns its entry for the log."""
-        self._error, self._is_outage = string(error) or "An unnamed error", outage or is_outage(error, status)
-        return log.failed(self._error)
+        self.error, self.is_outage = string(error) or "An unnamed error", outage or is_outage(error, status)
+        return log.failed(self.error)
 
     def recover(self) -> None:
-        self._error, self._is_outage = "", False
+        """The model has answered."""
+        self.error, self.is_outage, self._has_answered = "", False, True
 
     def report(self, exit_status: int, errors: str) -> Report:
-        if exit_status and not self._error:
-            self.fail(log.last_line(errors) or f"{self.program} ended with status {exit_status}")
-        verdict = self.verdict if self.task.schema and not self._error else None
-        return Report(self.text, verdict, self.usage.as_json(), log.clipped(self._error), self._is_outage)
+        if exit_status and not self.error:
+            # Once tools have run, standard error may be quoting one.
+            why = "" if self._has_answered else log.last_line(errors)
+            self.fail(why or f"{self.program} ended with status {exit_status}.")
+        verdict = self.verdict if self.task.schema and not self.error else None
+        return Report(self.text, verdict, self.usage.as_json(), log.clipped(self.error), self.is_outage)

@@ -2,7 +2,7 @@
 
 from tracker.client.http import Json
 from tracker.presets import log
-from tracker.presets.base import Launch, Task
+from tracker.presets.base import Launch, Report, Task
 from tracker.presets.events import EventPreset, string
 from tracker.presets.gemini_home import make_home
 
@@ -19,13 +19,24 @@ class Gemini(EventPreset):
     def launch(self) -> Launch:
         task = self.task
         mode = "default" if not task.writes else "yolo" if task.skip_permissions else "auto_edit"
+        # It will not start untrusted. The flag takes effect after the settings are read, so the checkout's are not.
         arguments = ["--output-format", "stream-json", "--skip-trust", "--approval-mode", mode]
+        if not task.writes:
+            arguments += ["--allowed-mcp-server-names=baton"]
         if task.model:
             arguments += [f"--model={task.model}"]
         # It attaches whatever file an @word resembles.
-        prompt, stdin = task.prompt_file.read_bytes(), task.scratch / "gemini-prompt"
-        stdin.write_bytes(prompt.replace(b"@", rb"\@") + _ESCAPED.encode() if b"@" in prompt else prompt)
-        return Launch([*arguments, *task.arguments], {"GEMINI_CLI_HOME": str(make_home(task))}, stdin)
+        stdin = task.write("escaped.md", task.prompt.replace("@", r"\@") + _ESCAPED) if "@" in task.prompt else None
+        variables = {"GEMINI_CLI_HOME": str(make_home(task))}
+        if not task.writes:
+            variables |= {"GEMINI_CLI_TRUST_WORKSPACE": "", "GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(task.scratch / "no")}
+        return Launch([*arguments, *task.arguments], variables, stdin)
+
+    def report(self, exit_status: int, errors: str) -> Report:
+        # Its events give no HTTP status, but it exits with that, modulo 256.
+        if self.error and exit_status + 256 in range(400, 505):
+            self.fail(self.error, exit_status + 256)
+        return super().report(exit_status, errors)
 
     def take(self, event: Json) -> str | None:
         if event["type"] == "message":

@@ -28,5 +28,5 @@ def failed(why: object) -> str:
 
 
 def last_line(errors: str) -> str:
-    """Why a CLI ended. Earlier lines of its standard error may quote a tool, or a retry that later passed."""
+    """Why a CLI could not start. Earlier lines of its standard error are warnings."""
     return clipped(errors.strip().rpartition("\n")[2])
