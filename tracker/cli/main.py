@@ -20,7 +20,7 @@ SECTIONS = {
     },
     "Run the server": {
         "serve": Entry("tracker.cli.serve:serve", "Start the database, the web server and the job worker."),
-        "demo": Entry("tracker.cli.demo:demo", "Watch two runs contend for one review, on a scratch server."),
+        "demo": Entry("tracker.cli.demo:demo", "Watch a contested review, or a whole team, on a scratch server."),
         "worker": Entry("tracker.cli.serve:worker", "Run background jobs, apart from the web server."),
         "backup": Entry("tracker.cli.backup:backup", "Write the whole installation to one file."),
         "restore": Entry("tracker.cli.backup:restore", "Load a backup into an empty database."),

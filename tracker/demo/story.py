@@ -32,13 +32,13 @@ class Story:
         peer = self._open_run(self._hire("Peer"), "Peer")
         first, second = (self._open_run(reviewer, f"Reviewer, run {number}") for number in (1, 2))
 
-        _heading("Two runs of one reviewer are alive. The first holds a pending review.")
+        heading("Two runs of one reviewer are alive. The first holds a pending review.")
         issue = self._held_review("Retry failed payments", author, first, show=True)
         self._step(second, "tries to claim it too", f"{issue}/checkout", _claim(second), 409)
         self._step(second, "tries to approve", f"{issue}/decisions", APPROVAL, 409)
         self._step(second, "tries to approve by comment", f"{issue}/comments", {"body": "/approve"}, 409)
 
-        _heading("The fence stops only that sibling. While run 1 holds a review, others can still decide it.")
+        heading("The fence stops only that sibling. While run 1 holds a review, others can still decide it.")
         self._step(self._person, "approves", f"{issue}/decisions", APPROVAL, 201)
         issue = self._held_review("Cache exchange rates", author, first)
         self._step(self._open_run(manager, "Manager"), "approves another", f"{issue}/decisions", APPROVAL, 201)
@@ -47,7 +47,7 @@ class Story:
         self._step(first, "delegates a third to Peer", f"{issue}/comments", mention, 201)
         self._step(peer, "approves it", f"{issue}/decisions", APPROVAL, 201)
 
-        _heading(f"{RACERS} approvals race for one seat.")
+        heading(f"{RACERS} approvals race for one seat.")
         self._race(self._held_review("Round invoices to the cent", author, first), first)
 
     def _hire(self, name: str, **fields: object) -> Player:
@@ -103,7 +103,7 @@ def _claim(run: Player) -> dict[str, object]:
     return {"agentId": run.agent_id, "expectedStatuses": ["todo", "in_review"]}
 
 
-def _heading(text: str) -> None:
+def heading(text: str) -> None:
     click.secho(f"\n{text}", bold=True)
 
 

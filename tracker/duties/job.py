@@ -96,7 +96,7 @@ class Job:
             file.unlink(missing_ok=True)
         prompt = self._prompt.render(self._facts | facts, **abilities(self.settings))
         prompt_file.write_text(prompt, encoding="utf-8", errors="replace")
-        preset, command, input_file = self._preset(place.path, prompt_file), self.settings.command, prompt_file
+        preset, command = self._preset(place.path, prompt_file), self.settings.command
         variables = {
             **self.settings.variables,
             "BATON_PROMPT_FILE": str(prompt_file),
@@ -105,9 +105,8 @@ class Job:
         if preset:
             launch = preset.launch()
             command, variables = (command[0], *launch.arguments), variables | launch.variables
-            input_file = launch.stdin or prompt_file
         capture = Capture(preset.read if preset else None)
-        with input_file.open("rb") as stdin:
+        with prompt_file.open("rb") as stdin:
             inherited = without_keys(os.environ | variables)
             command = (*self.settings.wrapper, *command)
             ending = self.attempt.launch(command, place, capture=capture, inherited=inherited, stdin=stdin)

@@ -123,6 +123,8 @@ class StatusDisplay(logging.Handler):
             word = "ended" if has_moved is None else "made no progress"
         with self._counting:
             self.endings[word] += 1
+        if word == "succeeded" and ending.reason:  # which may be that the check has failed
+            word = "ended"
         outcome = ending.reason or f"Exit status {ending.exit_status}."
         if waiting and waiting["reason"] not in ("run", "offered", "review"):
             outcome += f" {waiting['summary'].capitalize()}."

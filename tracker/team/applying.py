@@ -53,10 +53,11 @@ def apply(file: TeamFile, verbs: Verbs, keys: Keys, *, dry_run: bool = False) ->
         raise _placed(file, refusal) from None
 
     names = {agent["id"]: name for name, agent in agents.items()}
+    keyless = ", ".join(name for name in agents if name not in clients)
     changes = [
         *(f"Add the agent {names[id]}." for id in reply["addedAgentIds"]),
         *(f"Change the budget of {names[id]}." for id in reply["changedAgentIds"]),
-        *(f"Make a key for {name}, in {keys.directory}." for name in agents if name not in clients),
+        *([f"Make a key for each of {keyless}, in {keys.directory / company_id}."] if keyless else []),
         *(["Set the default policy, for issues made from now on."] if reply["policyChanged"] else []),
         *([f"Set the rules: there are {len(file.team.rules)}."] if reply["rulesChanged"] else []),
     ]
