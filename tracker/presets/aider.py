@@ -55,15 +55,17 @@ class Aider(Preset):
 
     def read(self, line: str) -> str:
         if line.startswith("litellm."):
-            self._complaint = log.clipped(line)
+            self._complaint = line[: log.LONGEST_ENTRY].rstrip()
         return log.clipped(line.rstrip())
 
     def report(self, exit_status: int, errors: str) -> Report:
         for cache in self.task.checkout.glob(".aider.tags.cache.v*"):  # no flag moves it
             shutil.rmtree(cache, ignore_errors=True)
         report = Report(self._last_answer(), usage=self._usage().as_json())
-        if not report.text and self._complaint:  # with no answer after it, the line is not the model's
-            report.error, report.is_outage = self._complaint, is_outage(self._complaint)
+        # The model's words go to the same output.
+        if not report.text and self._complaint and f"ASSISTANT {self._complaint}" not in self._log("llm-history-file"):
+            status = 400 if self._complaint.startswith("litellm.BadRequestError") else None
+            report.error, report.is_outage = self._complaint, is_outage(self._complaint, status)
         elif exit_status or not report.text:
             report.error = log.last_line(errors) or f"aider ended with status {exit_status} and no answer"
         return report

@@ -95,7 +95,8 @@ class Claude(EventPreset):
 
     def _ended(self, event: Json) -> str:
         if event["is_error"]:  # even if its subtype is "success"
-            error = "; ".join(event.get("errors", [])) or event.get("result") or event["subtype"]
+            said = event.get("result") if event.get("result") != self.text else None  # not the model's words
+            error = "; ".join(event.get("errors", [])) or said or event["subtype"]
             shown = self.fail(error, event.get("api_error_status"), outage=self._cause in _OUTAGES)
         else:
             self.recover()

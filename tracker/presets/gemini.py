@@ -70,7 +70,8 @@ class Gemini(EventPreset):
                 self._count(event.get("stats", {}))
                 if event["status"] == "success":
                     self.recover()
-                return self.fail(event["error"]["message"]) if "error" in event else ""
+                    return ""
+                return self.fail(event.get("error", {}).get("message", self.error))
         return None
 
     def _count(self, stats: Json) -> None:

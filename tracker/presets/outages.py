@@ -16,8 +16,8 @@ _WORDS = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
-# Google answers a key that it does not know with 400.
-_BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
+# With status 400, Google refuses a key and Anthropic an empty account.
+_MISFILED = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|credit balance is too low")
 
 
 def is_outage(error: str, status: object = None) -> bool:
@@ -25,5 +25,5 @@ def is_outage(error: str, status: object = None) -> bool:
     if not isinstance(status, int) and (named := _STATUS.search(error)):
         status = int(named[1])
     if isinstance(status, int):
-        return status in _STATUSES or bool(_BAD_KEY.search(error))
+        return status in _STATUSES or bool(_MISFILED.search(error))
     return bool(_WORDS.search(error))
