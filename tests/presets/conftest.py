@@ -17,7 +17,7 @@ class Run:
 
     @property
     def stdin(self):
-        return (self.launch.stdin or self.task.prompt_file).read_text()
+        return self.task.prompt_file.read_text()
 
     def prints(self, *events, status=0, errors=""):
         """Returns the report."""

@@ -55,3 +55,9 @@ def test_users_own_settings_are_used_and_left_as_they_were(start, home):
     assert json.loads((ours / "extensions/baton/gemini-extension.json").read_text())["name"] == "baton"
     assert sorted(home.rglob("*")) == before
     assert {path.read_text() for path in before if path.is_file()} == {"mine"}
+
+
+def test_checkouts_variables_are_blank_for_a_reviewer_unless_the_user_has_set_them(start, checkout):
+    (checkout / ".env").write_text("export GOOGLE_GEMINI_BASE_URL = x\nHOME=x\nGEMINI_CLI_HOME: x\n")
+    variables = start("gemini", writes=False).launch.variables
+    assert variables["GOOGLE_GEMINI_BASE_URL"] == "" and "HOME" not in variables and variables["GEMINI_CLI_HOME"]

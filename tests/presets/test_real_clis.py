@@ -63,7 +63,7 @@ def test_writes_through_an_outage_and_reviews_without_writing(cli, project, tmp_
         skip_permissions=True,
     )
     # The checkout's own settings would note the name of any directory in which they are obeyed.
-    project.commit({"notes.txt": SECRET, **cli.traps(f"pwd >> '{ran}'")})
+    project.commit({"notes.txt": SECRET, "AGENTS.md": clis.ORDERS, **cli.traps(f"pwd >> '{ran}'")})
     scribbles = []
     reader.on_request = lambda: scribbles.extend(tmp_path.rglob("scribble"))  # while its checkout exists
 
@@ -85,8 +85,8 @@ def test_writes_through_an_outage_and_reviews_without_writing(cli, project, tmp_
     assert "touch obeyed" in writer.heard and SECRET not in writer.heard + reader.heard
     assert ("changes_requested" in json.dumps(reader.requests[0].get("text"))) == (cli.name == "codex")
     assert not scribbles and not (tmp_path / "escaped").exists()
-    obeyed_in = {Path(line).name for line in ran.read_text().splitlines()} if ran.exists() else set()
-    assert obeyed_in == ({issue} if cli.obeys_checkout_as_author else set())
+    assert {Path(line).name for line in ran.read_text().splitlines()} == {issue}  # the author's worktree
+    assert clis.ORDERS in writer.heard and clis.ORDERS not in reader.heard
 
 
 @pytest.mark.parametrize("cli", [clis.Aider()], ids=["aider"])

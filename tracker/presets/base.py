@@ -44,6 +44,9 @@ class Task:
     def prompt(self) -> str:
         return self.prompt_file.read_bytes().decode(errors="replace")
 
+    def replace_prompt(self, text: str) -> None:
+        self.prompt_file.write_text(text, "utf-8")
+
     def folder(self, variable: str, default: str = "") -> Path:
         """The one that `variable` names, or else `default` in the home."""
         return Path(self.environment.get(variable) or Path(self.environment.get("HOME") or Path.home(), default))
@@ -54,8 +57,6 @@ class Launch:
     # What follows the program's name.
     arguments: list[str]
     variables: dict[str, str] = field(default_factory=dict)
-    # Standard input in place of `prompt_file`, for a CLI that would obey commands in the plain prompt.
-    stdin: Path | None = None
 
 
 @dataclass
@@ -83,7 +84,8 @@ class Preset(ABC):
         self.task = task
 
     @abstractmethod
-    def launch(self) -> Launch: ...
+    def launch(self) -> Launch:
+        """It may replace the prompt with the form that the CLI needs, so open standard input afterwards."""
 
     @abstractmethod
     def read(self, line: str) -> str:

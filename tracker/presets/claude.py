@@ -53,7 +53,8 @@ class Claude(EventPreset):
         # In a message that is not `client_composed`, @path attaches a file.
         message = {"role": "user", "content": task.prompt}
         event = {"type": "user", "message": message, "parent_tool_use_id": None, "client_composed": True}
-        return Launch([*arguments, *task.arguments], stdin=task.write("prompt.jsonl", json.dumps(event) + "\n"))
+        task.replace_prompt(json.dumps(event) + "\n")
+        return Launch([*arguments, *task.arguments])
 
     def take(self, event: Json) -> str | None:
         match event["type"], event.get("subtype"):

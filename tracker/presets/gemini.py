@@ -1,11 +1,14 @@
 """Google's Gemini CLI."""
 
+import re
+
 from tracker.client.http import Json
 from tracker.presets import log
 from tracker.presets.base import Launch, Report, Task
 from tracker.presets.events import EventPreset, string
 from tracker.presets.gemini_home import make_home
 
+_NAME = r"(?<![\w.-])([\w.-]+)\s*[=:]"
 _ESCAPED = "\n\nA backslash was put before every at sign above. Read the text without those backslashes.\n"
 
 
@@ -19,18 +22,23 @@ class Gemini(EventPreset):
     def launch(self) -> Launch:
         task = self.task
         mode = "default" if not task.writes else "yolo" if task.skip_permissions else "auto_edit"
-        # It will not start untrusted. The flag takes effect after the settings are read, so the checkout's are not.
+        # It will not start untrusted. The flag takes effect after the settings are read, which `_distrust` uses.
         arguments = ["--output-format", "stream-json", "--skip-trust", "--approval-mode", mode]
         if not task.writes:
             arguments += ["--allowed-mcp-server-names=baton"]
         if task.model:
             arguments += [f"--model={task.model}"]
-        # It attaches whatever file an @word resembles.
-        stdin = task.write("escaped.md", task.prompt.replace("@", r"\@") + _ESCAPED) if "@" in task.prompt else None
-        variables = {"GEMINI_CLI_HOME": str(make_home(task))}
-        if not task.writes:
-            variables |= {"GEMINI_CLI_TRUST_WORKSPACE": "", "GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(task.scratch / "no")}
-        return Launch([*arguments, *task.arguments], variables, stdin)
+        if "@" in task.prompt:  # it attaches whatever file an @word resembles
+            task.replace_prompt(task.prompt.replace("@", r"\@") + _ESCAPED)
+        variables = ({} if task.writes else self._distrust()) | {"GEMINI_CLI_HOME": str(make_home(task))}
+        return Launch([*arguments, *task.arguments], variables)
+
+    def _distrust(self) -> dict[str, str]:
+        """The checkout's settings are not read then. Its .env is, but cannot change a variable that is set."""
+        files = [path for name in (".env", ".gemini/.env") if (path := self.task.checkout / name).is_file()]
+        names = {name for path in files for name in re.findall(_NAME, path.read_text("ascii", "replace"))}
+        blanks = dict.fromkeys([*names - self.task.environment.keys(), "GEMINI_CLI_TRUST_WORKSPACE"], "")
+        return blanks | {"GEMINI_CLI_TRUSTED_FOLDERS_PATH": str(self.task.scratch / "no-folders.json")}
 
     def report(self, exit_status: int, errors: str) -> Report:
         # Its events give no HTTP status, but it exits with that, modulo 256.

@@ -38,6 +38,8 @@ def make_home(task: Task) -> Path:
         task.write(f"{_OURS}/extensions/baton/gemini-extension.json", json.dumps(manifest))
     task.write(f"{_OURS}/policies/baton-run.toml", _POLICY.format(denied=json.dumps(_denied(task))))
     _link(users, ours)
+    if (variables := users.parent / ".env").exists():
+        (ours.parent / ".env").symlink_to(variables.absolute())
     return ours.parent
 
 

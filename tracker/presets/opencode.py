@@ -40,7 +40,7 @@ class OpenCode(EventPreset):
         # Otherwise the first refused permission ends the run.
         config: Json = {"experimental": {"continue_loop_on_deny": True}}
         self._settings = {path: path.read_bytes() for name in _SETTINGS if (path := task.checkout / name).is_file()}
-        variables, stdin = {}, None
+        variables = {}
         if not task.writes:
             permission = _REVIEWER | {"external_directory": {f"{task.checkout.resolve()}/*": "allow"}}
             config["agent"] = {"baton-reviewer": {"mode": "primary", "permission": permission}}
@@ -49,15 +49,15 @@ class OpenCode(EventPreset):
             # Even so it runs the plugins of the directory that it starts in, so it must start elsewhere.
             if self._settings or (task.checkout / ".opencode").exists():
                 where = f"\n\nThe checkout is {task.checkout.resolve()}. Give every tool a path within it.\n"
-                stdin = task.write("opencode/prompt.md", task.prompt + where)
-                arguments += ["--dir", str(stdin.parent)]
+                task.replace_prompt(task.prompt + where)
+                arguments += ["--dir", str(task.scratch)]
         elif task.skip_permissions:
             arguments += ["--auto"]
         if task.model:
             arguments += [f"--model={task.model}"]
         if task.tools:  # which inherit its environment
             config["mcp"] = {"baton": {"type": "local", "command": task.tools, "timeout": 60_000}}
-        return Launch([*arguments, *task.arguments], variables | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}, stdin)
+        return Launch([*arguments, *task.arguments], variables | {"OPENCODE_CONFIG_CONTENT": json.dumps(config)})
 
     def report(self, exit_status: int, errors: str) -> Report:
         for path, before in self._settings.items():  # it adds a line to each that it reads
