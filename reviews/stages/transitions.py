@@ -108,6 +108,8 @@ def apply(write: IssueWrite, decision: Decision, instead_of: Collection[Decision
     if issue.status == Status.DONE:
         _revoke(write, Upset.OBJECTED)
         return
+    if issue.stage_id != decision.stage_id:  # the pending stage has its say before it is forgotten
+        kind_of(write.stage).closing(write)
     issue.stage_id = decision.stage_id
     if decision.outcome == Outcome.APPROVED:
         issue.standing_vote_ids.append(decision.id)

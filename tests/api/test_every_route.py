@@ -1,6 +1,7 @@
 """Walks every route: it needs a login, it is sealed between companies, and a viewer or a bare key changes nothing."""
 
 import re
+import uuid
 
 import pytest
 from django.db import transaction
@@ -38,6 +39,8 @@ BODIES = {
     "members": {"username": "x"},
     "members/<user>": {"role": "admin"},
     "finish": {"status": "failed"},
+    "merge": {"openingId": str(uuid.uuid4()), "commit": "a" * 40, "target": "main"},
+    "team": {"agents": []},
     "links": {"url": "https://forge.example.com/a/b/pull/2"},
     "preview": {"mode": "pause"},
     "tree-holds": {"mode": "pause"},

@@ -111,6 +111,7 @@ def test_a_worker_that_dies_merges_once_and_nobody_is_told_that_they_stopped_it(
         pull.review()
     (vote,) = team.decisions(pull.issue, "id")
     assert refused(github.first.withdraw(pull.issue, vote)) == "merge_under_way"
+    assert refused(github.first.reject(pull.issue)) == "merge_under_way"
     assert refused(team.admin.edit(pull.issue, status="cancelled")) == "merge_under_way"
     github.reconcile(), time_passes()
     assert github.merges == [A] * after_the_call

@@ -104,6 +104,7 @@ class Briefing:
     def _last_failure(self) -> str | None:
         if self.issue["attempts"] <= bool(self.issue["checkoutRunId"]):
             return None
-        ended = [run for run in self._client.get(f"{self._path}/runs", limit=2) if run["finishedAt"]]
-        reason = ended[0]["result"].get("reason") if ended and isinstance(ended[0]["result"], dict) else None
+        failed = [run for run in self._client.get(f"{self._path}/runs", limit=50) if run["spentAttempt"]]
+        result = max(failed, key=lambda run: run["finishedAt"] or "")["result"] if failed else None
+        reason = result.get("reason") if isinstance(result, dict) else None
         return reason if isinstance(reason, str) else None

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.util import find_spec
@@ -80,21 +81,21 @@ class Job:
         self.briefing = Briefing(self.client, self.issue, names)
         self.repository = worktrees.source.watched(attempt.require_going_on)
         attempt.secrets += secrets_in(settings.variables)
+        # While git makes the checkout.
+        self._facts = attempt.stack.enter_context(ThreadPoolExecutor(1)).submit(
+            self.briefing.facts if settings.command else dict
+        )
 
     @cached_property
     def scratch(self) -> Scratch:
         return self.worktrees.scratch(self.attempt)
-
-    @cached_property
-    def _facts(self) -> Json:
-        return self.briefing.facts()
 
     def launch(self, place: Place, *, is_test: bool = False, **facts: object) -> Finish:
         """Raises Stopped when nothing is left to do. A test that hangs has failed, where anything else was stopped."""
         prompt_file, result_file = self.scratch.files / "prompt.md", self.scratch.files / "result.json"
         for file in prompt_file, result_file:  # an earlier command may have left anything under these names
             file.unlink(missing_ok=True)
-        prompt = self._prompt.render(self._facts | facts, **abilities(self.settings))
+        prompt = self._prompt.render(self._facts.result() | facts, **abilities(self.settings))
         prompt_file.write_text(prompt, encoding="utf-8", errors="replace")
         preset, command = self._preset(place.path, prompt_file), self.settings.command
         variables = {

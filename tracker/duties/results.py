@@ -1,5 +1,7 @@
 """What a command may write to $BATON_RESULT_FILE, and a preset's structured verdict."""
 
+import json
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -101,10 +103,17 @@ def usage_in(text: str) -> Json:
 
 
 def parse(text: str, what: str) -> Result:
+    def once_each(pairs: list[tuple[str, object]]) -> None:
+        for name, count in Counter(name for name, _ in pairs).items():
+            if count > 1:  # of which a parser would take the last
+                raise ClientError(f"{what} cannot be used. It has {name[:100]} twice.")
+
     try:
-        return Result.model_validate_json(text)
+        result = Result.model_validate_json(text)
     except ValidationError as error:
         problems = (
             ": ".join(filter(None, [".".join(map(str, each["loc"])), each["msg"]])) for each in error.errors()[:5]
         )
         raise ClientError(f"{what} cannot be used. {'; '.join(problems)}.") from None
+    json.loads(text, object_pairs_hook=once_each)
+    return result

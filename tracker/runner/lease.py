@@ -46,8 +46,12 @@ class Lease:
 
     def announce(self, **news: object) -> None:
         """Send this with every heartbeat from now on. The next is tried at once."""
-        self._news = self._news | news
+        self.mention(**news)
         self._wake.set()
+
+    def mention(self, **news: object) -> None:
+        """The same, with no heartbeat of its own."""
+        self._news = self._news | news
 
     def beat(self) -> bool:
         """One heartbeat. True if the server gave a final answer, either way."""

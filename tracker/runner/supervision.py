@@ -122,7 +122,7 @@ class Run:
     ) -> Ending:
         """Launch a command and see it to its end. The lease must be kept already, and `watch` may stop it early."""
         self._entry.record("launch_intended", **({"idle": False} if self._waits_for_work else {}))
-        self.lease.announce(process={"state": "launch_intended"})
+        self.lease.mention(process={"state": "launch_intended"})
         self.prove_lease()
         if stop := self.reason_to_stop(issue):
             return replace(stop, exit_status=NOT_LAUNCHED)

@@ -79,7 +79,7 @@ class Worktrees:
         name = _name(issue)
         start_at = start_at or self.source.watched(partial(run.require_going_on, issue)).tip
         path = self.directory.ensure(name, self.repository, start_at)
-        run.lease.announce(workspace=name)
+        run.lease.mention(workspace=name)
         if not issue["workspace"] and issue["status"] == "in_progress":  # so that a cascade can roll it back
             run.client.patch(f"/issues/{issue['id']}", workspace=name)
         return path

@@ -57,7 +57,7 @@ class TeamDisplay(StatusDisplay):
     def _look(self) -> None:
         with suppress(ClientError):  # the agents say so when the server is away
             asked = self._verbs.list_issues(waiting_for=("review", "merge", "question"), limit=100)
-            found = [*self._verbs.status(100)["stuck"]["issues"], *asked]
+            found = [*self._verbs.status(20)["stuck"]["issues"], *asked]
             waiting = [each for each in found if each["waitingFor"] and each["waitingFor"]["userId"]]
             told = {(each["id"], each["waitingFor"]["since"]) for each in self._for_people}
             for issue in waiting:

@@ -1,7 +1,6 @@
 """An author's branch: bringing it up to date, committing what a command has left, and publishing it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from tracker.workspaces import submodules
 from tracker.workspaces.errors import RefusedError, RemoteError, WorkspaceError
@@ -66,23 +65,16 @@ class Branch:
         return any((find_git_directory(self.worktree.path) / each).exists() for each in operations)
 
 
-@dataclass(frozen=True)
 class Published:
     """The branch on the remote, as it was when the run began."""
 
-    worktree: Worktree
-    repository: Repository
-
-    @cached_property
-    def _tips(self) -> dict[str, str]:
-        assert self.repository.remote
-        wanted = [f"refs/heads/{each}" for each in branch_candidates(self.worktree.path.name)]
-        rows = self.repository.ask_remote("ls-remote", "--", self.repository.remote, *wanted).splitlines()
-        return {ref.removeprefix("refs/heads/"): commit for commit, ref in map(str.split, rows) if ref in wanted}
-
-    @property
-    def name(self) -> str:
-        return branch_for(self.worktree.path.name, self._tips)
+    def __init__(self, worktree: Worktree, repository: Repository) -> None:
+        assert repository.remote
+        self.worktree, self.repository = worktree, repository
+        wanted = [f"refs/heads/{each}" for each in branch_candidates(worktree.path.name)]
+        rows = map(str.split, repository.ask_remote("ls-remote", "--", repository.remote, *wanted).splitlines())
+        self._tips = {ref.removeprefix("refs/heads/"): commit for commit, ref in rows if ref in wanted}
+        self.name = branch_for(worktree.path.name, self._tips)
 
     def news(self) -> str | None:
         """Its tip, fetched, if that is not what this repository last pushed."""
