@@ -30,9 +30,9 @@ def taken(live_server_process, tmp_path_factory):
     """A backup of a running server, and what was in it."""
     cast = Cast(live_server_process)
     hook = ok(cast.admin.patch(cast.path, json={"workspaceHookUrl": "http://127.0.0.1:9/unused"}))
-    issue = cast.issue(title="Tabs\tquotes' \\N and ☃", description="Lines\r\n\\.\nend")
     run, report = cast.run(cast.agent()[1]), {"status": "succeeded", "usage": {"costUsd": 0.012345}}
     ok(cast.admin.post(f"/heartbeat-runs/{run['id']}/finish", json=report, headers=bearer(run["token"])))
+    issue = cast.issue(title="Tabs\tquotes' \\N and ☃", description="Lines\r\n\\.\nend")
     file = tmp_path_factory.mktemp("backup") / "baton backup.zip"
     done = live_server_process.baton("backup", file)
     assert done.returncode == 0, done.stderr

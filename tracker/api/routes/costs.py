@@ -19,7 +19,7 @@ class CostsQuery(inputs.Page):
     by = inputs.Choice(costs.GROUPINGS, default="agent")
 
 
-class TotalsShape(TypedDict):
+class CostTotals(TypedDict):
     runs: int
     runsWithoutCost: int
     inputTokens: int
@@ -27,7 +27,7 @@ class TotalsShape(TypedDict):
     costUsd: float
 
 
-class CostGroup(TotalsShape):
+class CostGroup(CostTotals):
     id: UUID | None
     name: str | None
     title: str | None
@@ -36,12 +36,12 @@ class CostGroup(TotalsShape):
 class CostsShape(TypedDict):
     by: str
     since: datetime | None
-    total: TotalsShape
+    total: CostTotals
     groups: list[CostGroup]
     hasMore: bool
 
 
-def _totals(totals: costs.Totals) -> TotalsShape:
+def _totals(totals: costs.Totals) -> CostTotals:
     return {
         "runs": totals.runs,
         "runsWithoutCost": totals.runs_without_cost,
