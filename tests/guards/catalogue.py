@@ -1,6 +1,6 @@
 """Every guard, by the promise that it keeps."""
 
-from tests.guards import costs, landing, waits
+from tests.guards import costs, landing, team, waits
 from tests.guards.guard import guard
 
 OWNERSHIP, DECIDING, TRANSACTION = (
@@ -400,4 +400,5 @@ GUARDS = {
     **landing.GUARDS,
     **waits.GUARDS,
     **costs.GUARDS,
+    **team.GUARDS,
 }

@@ -55,6 +55,8 @@ def test_the_protection_ends(landing, end):
         ok(landing.run.send("DELETE", f"/issues/{landing.issue}/merge"))
     ok(landing.withdraw())
     assert refused(landing.begin()) == "stage_changed"
+    said = [each["body"] for each in landing.team.admin.get(f"/issues/{landing.issue}/comments")]
+    assert any("has not said how it went" in body for body in said) == (end == "lapsed")
 
 
 def test_only_the_holder_merges_and_only_what_was_reviewed(team, landing):

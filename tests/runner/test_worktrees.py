@@ -42,7 +42,8 @@ def test_on_another_clone_a_revision_is_fetched_or_nothing_starts(project):
     other = project.clone("other")
     pushed, unpushed, unnamed = (project.issue(project.qa, title=title) for title in ("Push", "Keep", "Forget"))
     author = f"""echo $BATON_ISSUE > price; {COMMIT}
-        case $BATON_ISSUE in {pushed}) git push -q origin HEAD;; {unnamed}) baton issue submit {unnamed}; exit;; esac; {SUBMIT}"""
+        case $BATON_ISSUE in {pushed}) git push -q origin HEAD;; {unnamed}) baton issue submit {unnamed}; exit;; esac
+        {SUBMIT}"""
     work(project, project.dev, author)
     work(project, project.qa, READ, other)
     assert [project.note(each) for each in (pushed, unpushed, unnamed)] == [f"{pushed}\n", None, None]

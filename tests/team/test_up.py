@@ -21,7 +21,9 @@ from tests.team.project import WRITE
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-SLEEPS_ONCE = f'if mkdir "$OUT/once"; then echo $$ > "$OUT/pid.new"; mv "$OUT/pid.new" "$OUT/pid"; sleep 60; fi; {WRITE}'
+SLEEPS_ONCE = (
+    f'if mkdir "$OUT/once"; then echo $$ > "$OUT/pid.new"; mv "$OUT/pid.new" "$OUT/pid"; sleep 60; fi; {WRITE}'
+)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -89,13 +91,20 @@ def test_the_documented_wrapper_hides_batons_data_and_keys(project):
     # Not under /tmp, which the wrapper hides whole.
     home = Path(subprocess.check_output(["mktemp", "-d", "-p", "/var/tmp"], text=True).strip())
     try:
-        variables = {"HOME": str(home), "XDG_STATE_HOME": "", "XDG_DATA_HOME": "", "BATON_DATA_DIR": "", "BATON_JOURNAL": ""}
+        variables = {
+            "HOME": str(home),
+            "XDG_STATE_HOME": "",
+            "XDG_DATA_HOME": "",
+            "BATON_DATA_DIR": "",
+            "BATON_JOURNAL": "",
+        }
         shutil.copy(project.server.data / "credentials.json", home / "login")
         (home / ".local/share/baton").mkdir(parents=True)
         (home / "login").rename(home / ".local/share/baton/credentials.json")
         looks = """git status --short > seen; grep -c "Work on" "$BATON_PROMPT_FILE" >> seen
             baton issue comment "$BATON_ISSUE" Inside > /dev/null && echo reaches Baton >> seen
-            cat ~/.local/*/baton/*.json ~/.local/*/baton/keys/*/*/* /proc/[0-9]*/environ 2> /dev/null | grep -ac baton_"key_" >> seen
+            cat ~/.local/*/baton/*.json ~/.local/*/baton/keys/*/*/* /proc/[0-9]*/environ 2> /dev/null |
+                grep -ac baton_"key_" >> seen
             git config own.setting set 2> /dev/null && echo configures git >> seen; echo '{}' > "$BATON_RESULT_FILE" """
         seen = {}
         for name, lines in {"bare": (), "wrapped": (f'wrapper = ["{wrapper}"]',)}.items():

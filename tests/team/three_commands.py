@@ -1,12 +1,11 @@
 """Follows the README's three commands as a new user would, with a script in place of the coding CLI."""
 
+import json
 import re
 import shlex
 import shutil
 import signal
-import socket
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -14,13 +13,15 @@ from pathlib import Path
 import psutil
 
 from tests.live import BATON, eventually, is_gone
-from tests.presets.network import raise_loopback
+from tests.presets.trials import has_only_loopback, raise_loopback
 from tests.workspaces.repos import commit, git, make_repository
 
 README = Path(__file__).parents[2] / "README.md"
+VERDICT = {"outcome": "approved", "comment": "It rounds half up.", "findings": [], "resolves": []}
+ANSWER = {"type": "item.completed", "item": {"type": "agent_message", "text": json.dumps(VERDICT)}}
 PROGRAMS = {
     "baton": f'exec {shlex.join(BATON)} "$@"',
-    "aider": "if grep -q '^# Review' \"$BATON_PROMPT_FILE\"; then echo /approve; else echo 'half up' > rounding; fi",
+    "codex": f"""grep -q '^# Review' || echo 'half up' > rounding\nprintf '%s\\n' {shlex.quote(json.dumps(ANSWER))}""",
 }
 
 
@@ -33,7 +34,10 @@ def follow(home):
         (programs / name).chmod(0o755)
     repo = make_repository(home / "shop")
     commit(repo, "Makefile", "test:\n\tgrep 'half up' rounding\n")
-    options = {"cwd": repo, "env": {"HOME": str(home), "PATH": str(programs), "DATABASE_URL": "postgres:///the-shops-own"}}
+    options = {
+        "cwd": repo,
+        "env": {"HOME": str(home), "PATH": str(programs), "DATABASE_URL": "postgres:///the-shops-own"},
+    }
 
     def run(words):
         return subprocess.check_output(words, text=True, **options)
@@ -68,7 +72,7 @@ def follow(home):
 
 
 if __name__ == "__main__":
-    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    assert has_only_loopback()
     raise_loopback()
     with tempfile.TemporaryDirectory() as directory:
         follow(Path(directory))

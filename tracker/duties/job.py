@@ -80,6 +80,8 @@ class Job:
         self.client = replace(self.run.client, patience=self.run.lease.seconds)
         self.briefing = Briefing(self.client, self.issue, names)
         self.repository = worktrees.source.watched(attempt.require_going_on)
+        if settings.does in ("check", "merge"):  # or every total would be only "at least"
+            self.run.usage["costUsd"] = 0
         attempt.secrets += secrets_in(settings.variables)
         # While git makes the checkout.
         self._facts = attempt.stack.enter_context(ThreadPoolExecutor(1)).submit(

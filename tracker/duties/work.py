@@ -44,7 +44,9 @@ def work(job: Job) -> Ending:
         published.push(commit)
         pull_requests.ensure_open(job, published.name)
     job.report_change(commit, change)
-    job.client.patch(job.path, status=submitting_status(issue), revision=commit, comment=summary or None)
+    after = job.client.patch(job.path, status=submitting_status(issue), revision=commit, comment=summary or None)
+    if after["status"] == "done":
+        return succeeded(f"The issue has no stages, so it is done, and its work stays on {worktree.branch}.")
     return succeeded(f"Submitted {commit[:12]}.")
 
 

@@ -1,6 +1,6 @@
 """`merge`: settled by the forge merging the approved revision, or by an agent that has merged it in git."""
 
-from reviews.core import outbox
+from reviews.core import comments, outbox
 from reviews.core.issue_write import IssueWrite
 from reviews.models import Stage, landing
 from reviews.models.forges import ForgeThread
@@ -11,7 +11,7 @@ from reviews.principals import Principal
 from reviews.queries.links import pull_requests
 from reviews.queries.people import person_in_charge
 from reviews.refusals import Code, Refusal
-from reviews.stages.kinds.base import PASS, WAIT, Kind, Ruling
+from reviews.stages.kinds.base import PASS, WAIT, Kind, Ruling, verbatim
 
 
 class Merge(Kind):
@@ -61,14 +61,23 @@ class Merge(Kind):
         """Nobody is told that they have stopped a merge which the forge or a runner is making."""
         call = landing.Merge.objects.filter(opening=write.issue.opening_id).first()
         if call and write.holds_lock:  # the runner says how it went
-            has_merged = write.stage.id in write.issue.passed_stage_ids
-            call.state = call.State.MERGED if has_merged else call.State.REFUSED
+            call.state = call.State.MERGED if _has_passed(write) else call.State.REFUSED
             call.save(update_fields=["state"])
         elif write.actor.principal and not write.states_fact and call and call.is_under_way(write.now):
             message = "This is being merged, so nothing was changed. Look again in a few seconds."
             raise Refusal(Code.MERGE_UNDER_WAY, message)
+        elif call and call.state == call.State.CALLING and write.stage.seats and not _has_passed(write):
+            words = (
+                "A runner began to merge this and has not said how it went. Look whether the branch holds the commit."
+            )
+            with write.as_system():
+                comments.store(write, comments.Text.plain(f"{words}\n\n{verbatim(f'{call} into {call.target}')}"))
 
     def describe(self, stage: Stage | Terms) -> str:
         if stage.seats:
             return ""
         return f"Baton merges it ({stage.method})" if stage.auto else "A person merges it on the forge"
+
+
+def _has_passed(write: IssueWrite) -> bool:
+    return write.stage.id in write.issue.passed_stage_ids
