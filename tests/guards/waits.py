@@ -58,8 +58,8 @@ GUARDS = {
         "False",
         f"{RUNNER}::test_a_command_is_stopped_when_its_issue_is_taken_but_not_when_it_hands_it_in",
     ),
-    "worktree-turns": guard("tracker/workspaces/directory.py", "not _try_to_lock(descriptor)", "False", IN_TURN),
+    "worktree-turns": guard("tracker/workspaces/directory.py", "not try_to_lock(descriptor)", "False", IN_TURN),
     "worktree-outlives-runner": guard(
-        "tracker/runner/worker.py", 'options["pass_fds"] =', "_ =", f"{IN_TURN}[dies]", passes=(f"{IN_TURN}[lives]",)
+        "tracker/runner/attempt.py", ', "pass_fds": place.locks', "", f"{IN_TURN}[dies]", passes=(f"{IN_TURN}[lives]",)
     ),
 }

@@ -112,7 +112,7 @@ def starter(found: Findings, approver: str) -> str:
                 stage("check", "tests", is_on=has_tests),
                 stage("review", "qa", is_on=has_cli),
                 stage("approval", approver),
-                stage("merge", "lander"),
+                stage("merge", "lander") + '  # to merge a pull request instead: { type = "merge", auto = true }',
                 "]",
             ]
         ),
