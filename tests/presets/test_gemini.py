@@ -52,6 +52,7 @@ def test_users_own_settings_are_used_and_left_as_they_were(start, home):
     before = sorted(home.rglob("*"))
     ours = Path(start("gemini", tools=("baton", "mcp")).launch.variables["GEMINI_CLI_HOME"], ".gemini")
     assert [(ours / name).read_text() for name in names] == ["mine"] * 3
+    assert not (ours / "policies/mine.toml").is_symlink()  # which it would pass over
     assert json.loads((ours / "extensions/baton/gemini-extension.json").read_text())["name"] == "baton"
     assert sorted(home.rglob("*")) == before
     assert {path.read_text() for path in before if path.is_file()} == {"mine"}

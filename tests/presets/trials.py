@@ -19,6 +19,11 @@ def has_only_loopback():
     return [name for _, name in socket.if_nameindex()] == ["lo"]
 
 
+def raise_loopback():
+    with socket.socket() as control:
+        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+
+
 def bare_environment(home):
     return {"HOME": str(home), "LANG": "C.UTF-8", "PATH": "/usr/bin:/bin:/usr/sbin:/sbin"}
 
@@ -35,8 +40,7 @@ def enter(options):
 def run(options):
     import pytest
 
-    with socket.socket() as control:
-        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    raise_loopback()
     return pytest.main([str(Path(__file__).with_name("test_real_clis.py")), *options])
 
 

@@ -34,7 +34,7 @@ class Gemini(EventPreset):
         return Launch([*arguments, *task.arguments], variables)
 
     def _distrust(self) -> dict[str, str]:
-        """The checkout's settings are not read then. Its .env is, but cannot change a variable that is set."""
+        """Untrusted, a checkout's settings are ignored. Its .env is read later, but changes no variable that is set."""
         files = [path for name in (".env", ".gemini/.env") if (path := self.task.checkout / name).is_file()]
         names = {name for path in files for name in re.findall(_NAME, path.read_text("ascii", "replace"))}
         blanks = dict.fromkeys([*names - self.task.environment.keys(), "GEMINI_CLI_TRUST_WORKSPACE"], "")

@@ -4,53 +4,39 @@ No flag adds an MCP server, and a system settings file counts only if root owns 
 """
 
 import json
+import shutil
 from pathlib import Path
 
+from tracker.client.http import Json
 from tracker.presets.base import Task
 
 _OURS = "gemini/.gemini"
-# The user's own rules can outrank the first, and not the second.
-_POLICY = """[[rule]]
-mcpName = "baton"
-toolName = "*"
-decision = "allow"
-priority = 0
-
-[[rule]]
-toolName = {denied}
-decision = "deny"
-priority = 999
-"""
+_ALLOW_TOOLS = '[[rule]]\nmcpName = "baton"\ntoolName = "*"\ndecision = "allow"\npriority = 0\n'
 
 
 def make_home(task: Task) -> Path:
-    users = task.folder("GEMINI_CLI_HOME") / ".gemini"
-    ours = task.scratch / _OURS
-    if task.tools:
-        server = {
-            "command": task.tools[0],
-            "args": task.tools[1:],
-            "env": {name: f"${{{name}}}" for name in task.tool_variables},
-        }
-        # An extension gets only the variables that it declares.
-        declared = [{"name": name, "description": name, "envVar": name} for name in task.tool_variables]
-        manifest = {"name": "baton", "version": "1", "mcpServers": {"baton": server}, "settings": declared}
-        task.write(f"{_OURS}/extensions/baton/gemini-extension.json", json.dumps(manifest))
-    task.write(f"{_OURS}/policies/baton-run.toml", _POLICY.format(denied=json.dumps(_denied(task))))
-    _link(users, ours)
-    if (variables := users.parent / ".env").exists():
-        (ours.parent / ".env").symlink_to(variables.absolute())
+    users, ours = task.folder("GEMINI_CLI_HOME") / ".gemini", task.scratch / _OURS
+    # Without a terminal, leaving plan mode approves every tool from then on.
+    denied = ["enter_plan_mode", *([] if task.writes else ["write_file", "replace", "run_shell_command"])]
+    denial = f'[[rule]]\ntoolName = {json.dumps(denied)}\ndecision = "deny"\npriority = 999\n'
+    # The first outranks the user's rules. The second holds even if their `policyPaths` replaces that folder.
+    task.write(f"{_OURS}/policies/baton-run.toml", denial + _ALLOW_TOOLS)
+    task.write(f"{_OURS}/extensions/baton/policies/baton-run.toml", denial)
+    task.write(f"{_OURS}/extensions/baton/gemini-extension.json", json.dumps(_extension(task)))
+    for policy in users.glob("policies/*.toml"):
+        if policy.is_file() and not (ours / "policies" / policy.name).exists():
+            shutil.copy(policy, ours / "policies")  # it would pass over a link
+    for theirs in [*users.glob("*"), *users.glob("extensions/*"), *users.parent.glob(".env")]:
+        if not (link := ours.parent / theirs.relative_to(users.parent)).exists():
+            link.symlink_to(theirs.absolute())
     return ours.parent
 
 
-def _denied(task: Task) -> list[str]:
-    # Without a terminal, leaving plan mode approves every tool from then on.
-    return ["enter_plan_mode", *([] if task.writes else ["write_file", "replace", "run_shell_command"])]
-
-
-def _link(users: Path, ours: Path) -> None:
-    for theirs in users.glob("*"):
-        if not (link := ours / theirs.name).exists():
-            link.symlink_to(theirs.absolute())
-        elif link.is_dir():
-            _link(theirs, link)
+def _extension(task: Task) -> Json:
+    extension: Json = {"name": "baton", "version": "1"}
+    if task.tools:
+        variables = {name: f"${{{name}}}" for name in task.tool_variables}
+        extension["mcpServers"] = {"baton": {"command": task.tools[0], "args": task.tools[1:], "env": variables}}
+        # An extension gets only the variables that it declares.
+        extension["settings"] = [{"name": name, "description": name, "envVar": name} for name in variables]
+    return extension

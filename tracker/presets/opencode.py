@@ -72,9 +72,8 @@ class OpenCode(EventPreset):
         match event["type"]:
             case "step_start":
                 self.recover()
-                self._last_step = datetime.fromtimestamp(event["timestamp"] / 1000, UTC).isoformat(
-                    timespec="milliseconds"
-                )
+                began = datetime.fromtimestamp(event["timestamp"] / 1000, UTC)
+                self._last_step = began.isoformat(timespec="milliseconds")  # to compare with its log
                 return ""
             case "reasoning":
                 return ""
