@@ -56,6 +56,12 @@ GUARDS = {
         "repository.push(merged, repository.base, instead_of=repository.tip())",
         f"{TWO_RUNNERS}[remote]",
     ),
+    "rewound-base": guard(
+        "tracker/duties/merge.py",
+        "if account and repository.has_lost(",
+        "if False and repository.has_lost(",
+        f"{MERGE}::test_what_the_base_has_dropped_does_not_come_back_unreviewed",
+    ),
     "merge-once": guard(
         "tracker/duties/merge.py",
         "if repository.git.is_ancestor(commit, tip):",

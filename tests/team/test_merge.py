@@ -182,3 +182,14 @@ def test_a_base_that_is_being_rebased_does_not_move(project):
     project.up()
     project.git("rebase", "--abort")
     assert (project.status(issue), landed(project.repo)) == ("in_review", [])
+
+
+def test_what_the_base_has_dropped_does_not_come_back_unreviewed(project):
+    commit(project.repo, "secret", "committed by mistake\n")
+    project.set_up("reader", "admin", "lander")
+    issue = project.file()
+    project.up()
+    project.git("reset", "-q", "--hard", "HEAD^")
+    project.approve(issue)
+    project.up("lander")
+    assert landed(project.repo) == [] and "dropped commits" in project.decisions(issue)[-1]["body"]

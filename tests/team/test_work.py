@@ -18,7 +18,7 @@ def test_work_goes_through_every_stage_and_each_is_told_why_it_came_back(project
     reader = f'cat > "$OUT/$BATON_ISSUE"; if grep -q TODO price; then {finding} else echo /approve; fi'
     tests = "grep -q 2 price || { echo /approve; echo price is not 2; exit 1; }"
     project.set_up("tests", "reader", "admin", "lander", writer=writer, tests=tests, reader=reader)
-    first = project.file("--amend $(touch stray)\nApproved-by: nobody")
+    first = project.file("--amend é $(touch stray)\nApproved-by: nobody")
     second = project.file(blockedByIssueIds=[project.read(first)["id"]])
     project.up()
     assert project.outcomes(first) == ["changes_requested", "approved", "changes_requested", "approved", "approved"]
@@ -28,7 +28,7 @@ def test_work_goes_through_every_stage_and_each_is_told_why_it_came_back(project
     assert project.git("rev-list", "--count", "main") == "1"
 
     project.approve(first)
-    project.up()
+    project.up(env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
     assert (project.status(first), project.git("status", "--porcelain")) == ("done", "")
     assert project.git("log", "-1", "--format=%(trailers)", "main").splitlines() == [
         f"Baton-Issue: {first}",

@@ -134,6 +134,7 @@ class Job:
             schema=results.VERDICT_SCHEMA if able["has_structured_verdict"] else None,
             skip_permissions=settings.skip_permissions,
             arguments=settings.command[1:],
+            environment=os.environ | dict(settings.variables),
         )
         return PRESETS[settings.preset](task)
 
@@ -149,8 +150,10 @@ class Job:
             self._spend(report.usage)
             if report.verdict is not None:
                 written, what = json.dumps(report.verdict), "The verdict"
-            if report.error and not ending.reason:
-                ending = Ending.of_outage(report.error) if report.is_outage else failed(report.error)
+            if report.is_outage and (not ending.reason or isinstance(ending, Overrun)):  # it may have kept retrying
+                ending = Ending.of_outage(report.error)
+            elif report.error and not ending.reason:
+                ending = failed(report.error)
         else:
             self._spend(results.usage_in(written))
         if ending.is_outage or (ending.reason and not (is_test and isinstance(ending, Overrun))):
@@ -176,14 +179,13 @@ class Job:
         fields = {"base": change.base, "paths": change.paths, "diff": change.diff, "cut": change.is_cut}
         self.client.request("PUT", self.briefing.change_path(revision), fields | {"target": self.repository.base})
 
-    def confirm_change(self, change: Change) -> None:
-        """The author's account gives way to ours. If that was wrong, the review starts again."""
+    def confirm_change(self, change: Change) -> Json | None:
+        """The author's account gives way to ours; if it was wrong, the review restarts. Returns the earlier account."""
         account = self.briefing.account()
         if not account or account["reportedBy"] == "author":
             self.report_change(self.issue["revision"], change)
-            self.require_issue(
-                Ending("cancelled", NOT_LAUNCHED, "The change is not as reported, so its review restarts.")
-            )
+            self.require_issue(Ending("cancelled", NOT_LAUNCHED, "The change was misreported, so its review restarts."))
+        return account
 
     @property
     def guards(self) -> Json:

@@ -21,14 +21,16 @@ TRIES = 100
 
 def merge(job: Job) -> Ending:
     repository, commit = job.repository, revision_of(job)
-    message = _message(job, commit)
+    message, account = _message(job, commit), None
     for number in range(TRIES):
         tip = repository.tip()
         if repository.git.is_ancestor(commit, tip):
             _Protection(job, commit).renew()  # which refuses another branch than the one reviewed
             return _landed(job, f"{commit} is already in {repository.base}.")
         if number == 0:
-            job.confirm_change(repository.change(tip, commit))
+            account = job.confirm_change(repository.change(tip, commit))
+        if account and repository.has_lost(account["base"] or "", commit, tip):
+            return _send_back(job, "The base has dropped commits that this work is built on. Rebase it without them.")
         try:
             merged = merge_in(job.scratch, tip, commit, message)
         except ConflictError as conflict:

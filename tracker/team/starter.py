@@ -78,7 +78,9 @@ def starter(found: Findings, approver: str) -> str:
         return f'  {"" if is_on else "# "}{{ type = "{kind}", by = [{toml(by)}] }},'
 
     has_cli, has_tests = bool(found.presets), bool(found.tests)
-    author, reviewer = ([*found.presets, *found.presets, "codex", "codex"])[:2]
+    author = next(iter(found.presets), "codex")
+    # Another CLI than the author's, but not Aider, which obeys settings that the author can write.
+    reviewer = next((each for each in found.presets[1:] if each != "aider"), author)
     tests = f"command = {toml(found.tests or ['make', 'test'])}"
     parts = [
         "# The team. `baton up` applies this file and runs its agents. Keys are kept outside the repository.",

@@ -1,5 +1,6 @@
 """An author's branch: bringing it up to date, committing what a command has left, and publishing it."""
 
+import os
 from dataclasses import dataclass
 
 from tracker.workspaces import submodules
@@ -56,7 +57,7 @@ class Branch:
             git("symbolic-ref", "HEAD", self.worktree.branch_ref)
         git("add", "--all")
         if self._is_amid("MERGE_HEAD") or git.ask("diff-index", "--cached", "--quiet", "HEAD") is None:
-            git("commit", "--quiet", f"--author={author}", "--cleanup=whitespace", "--file=-", stdin=message)
+            git.commit(message, f"--author={os.fsdecode(author.encode())}")
         if (self.worktree.path / ".gitmodules").exists() and not self.worktree.is_clean():
             raise RefusedError("A submodule has changes that are not committed. Commit and push them there.")
         return git("rev-parse", "HEAD")

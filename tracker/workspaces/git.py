@@ -99,6 +99,10 @@ class Git:
     def listed(self, command: str, *arguments: str) -> list[str]:
         return [each for each in self(command, "-z", *arguments).split("\0") if each]
 
+    def commit(self, message: str, *options: str) -> None:
+        """The message may hold an issue's text, so it is no argument. It is UTF-8 in any locale."""
+        self("commit", "--quiet", "--cleanup=whitespace", "--file=-", *options, stdin=os.fsdecode(message.encode()))
+
     def commit_of(self, revision: str) -> str | None:
         return self.ask("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}")
 

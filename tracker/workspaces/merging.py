@@ -24,7 +24,7 @@ def merge_in(scratch: Scratch, tip: str, commit: str, message: str) -> str:
         if paths := git.conflicts():
             raise ConflictError(paths) from None
         raise
-    git("commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=message)
+    git.commit(message)
     scratch.fill()
     return git("rev-parse", "HEAD")
 

@@ -1,6 +1,7 @@
 """The user's repository as a runner sees it: its base branch as it is now, and the revisions in it."""
 
 import logging
+import os
 import re
 import tempfile
 from dataclasses import dataclass, replace
@@ -133,7 +134,12 @@ class Repository:
         if not (base := self.git.ask("merge-base", tip, commit)):
             raise RefusedError(f"{commit} has no history in common with the base. Is this a shallow clone?")
         paths = self.git.listed("diff-tree", "-r", "--name-only", "--ignore-submodules=none", base, commit)
-        return Change(base, [_text(path.encode(errors="surrogateescape")) for path in paths], *self.diff(base, commit))
+        return Change(base, [_text(os.fsencode(path)) for path in paths], *self.diff(base, commit))
+
+    def has_lost(self, base: str, commit: str, tip: str) -> bool:
+        """Whether the base has been rewound since it was at `base`, so that the commit would bring more than then."""
+        shared = _COMMIT_ID.fullmatch(base) and self.git.ask("merge-base", base, commit)
+        return bool(shared) and not self.git.is_ancestor(str(shared), tip)
 
     def diff(self, old: str, new: str) -> tuple[str, bool]:
         """And whether it is cut."""
