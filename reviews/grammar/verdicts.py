@@ -15,6 +15,7 @@ from reviews.grammar.qualifiers import (
     doubt_about_changes,
     doubt_from_above,
     doubt_from_below,
+    is_just_no,
     negated_from_above,
     takes_back,
 )
@@ -253,4 +254,6 @@ def _qualified(verdict: re.Match[str], line: Line) -> _Statement:
         wants = outcome if doubt in (Doubt.CONDITIONAL, Doubt.BOTH) else None
     if doubt is None:
         return _Statement(Reading(outcome), (_OPPOSITE[outcome],), wants=outcome)
-    return _Statement(_DOUBTS[doubt], (outcome,) if doubt is Doubt.NEGATED else _EITHER, wants)
+    # In "/request-changes no", the word may be the reason.
+    is_plainly_negated = doubt is Doubt.NEGATED and not (outcome == "changes_requested" and is_just_no(words))
+    return _Statement(_DOUBTS[doubt], (outcome,) if is_plainly_negated else _EITHER, wants)

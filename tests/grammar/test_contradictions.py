@@ -224,3 +224,9 @@ def test_a_withdrawal_outweighs_an_approval(text):
 
 def test_a_request_for_changes_outweighs_a_withdrawal():
     assert read_verdict("/approve cancel\n/request-changes it leaks") == Reading("changes_requested")
+
+
+@pytest.mark.parametrize("reason", ["no", "No.", "nein"])
+def test_a_bare_no_may_be_the_reason_for_an_objection(reason):
+    for text in f"/approve\n\n/request-changes {reason}", f"/request-changes {reason}\n\n/approve":
+        assert read_verdict(text).outcome is None

@@ -58,8 +58,8 @@ GUARDS = {
     ),
     "rewound-base": guard(
         "tracker/duties/merge.py",
-        "if account and repository.has_lost(",
-        "if False and repository.has_lost(",
+        "if dropped := account and",
+        "if dropped := False and",
         f"{MERGE}::test_what_the_base_has_dropped_does_not_come_back_unreviewed",
     ),
     "merge-once": guard(

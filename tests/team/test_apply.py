@@ -4,6 +4,8 @@ import stat
 
 import pytest
 
+from tests.workspaces.repos import make_repository
+
 
 def test_it_says_what_it_does_and_keeps_keys_outside_the_repository(project):
     project.describe("reader", "admin", writer=("true", "budget = 5"))
@@ -25,6 +27,16 @@ def test_it_says_what_it_does_and_keeps_keys_outside_the_repository(project):
     changes = [line.partition(",")[0] for line in project.admin("apply").splitlines()]
     assert changes == ["Change the budget of writer.", "Make a key for each of writer", "Applied."]
     assert project.admin("apply") == "Nothing to change.\n"
+
+
+def test_a_second_repository_does_not_take_the_companys_issues(project):
+    project.add_remote()
+    project.set_up("admin")
+    assert project.admin("apply", cwd=project.clone("clone")) == "Nothing to change.\n"
+    other = make_repository(project.directory / "other")
+    for words in ["apply"], ["up", "writer"]:
+        (other / "baton.toml").write_text('[agents.writer]\ndoes = "work"\ncommand = ["true"]\n')
+        assert f"are for the repository in {project.repo}" in project.admin(*words, cwd=other, status=1)
 
 
 @pytest.mark.parametrize(

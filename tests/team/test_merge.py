@@ -192,4 +192,4 @@ def test_what_the_base_has_dropped_does_not_come_back_unreviewed(project):
     project.git("reset", "-q", "--hard", "HEAD^")
     project.approve(issue)
     project.up("lander")
-    assert landed(project.repo) == [] and "dropped commits" in project.decisions(issue)[-1]["body"]
+    assert landed(project.repo) == [] and "Write secret" in project.decisions(issue)[-1]["body"]

@@ -67,12 +67,15 @@ def test_nothing_is_submitted_unless_the_command_succeeds_with_a_change(project)
         *Idle*) ;;
         *Fails*) {WRITE}; exit 3 ;;
         *Garbles*) {WRITE}; echo '{{' > "$BATON_RESULT_FILE" ;;
+        *"Remove its .git"*) rm -rf lib/.git ;;
+        *Nests*) git init -q lib; cd lib; echo x > x; git add x; git -c user.name=T -c user.email=t commit -qm x ;;
         *Stubborn*) {WRITE} ;;
         *Itself*) {WRITE}; baton issue submit "$BATON_ISSUE" --revision own ;;
         *Wanders*) git switch -q spare; {WRITE} ;;
         esac"""
-    project.set_up("admin", writer=writer)
+    project.set_up("admin", writer=writer, attempts=2)
     project.git("branch", "spare")
+    nests = project.file("Nests")
     idle, fails, garbles, stubborn, itself, wanders = map(
         project.file, ["Idle", "Fails", "Garbles", "Stubborn", "Itself", "Wanders"]
     )
@@ -82,6 +85,7 @@ def test_nothing_is_submitted_unless_the_command_succeeds_with_a_change(project)
     said = {idle: "changed nothing", fails: "Exit status 3", garbles: "Invalid JSON", stubborn: "changed nothing"}
     for issue, words in said.items():
         assert project.status(issue) == "blocked" and words in project.waits_for(issue)
+    assert project.git("show", f"{project.read(nests)['revision']}:lib/x") == "x"
     assert project.read(itself)["revision"] == "own"
     assert project.git("rev-parse", "spare", f"baton/{wanders}").split() == [
         project.git("rev-parse", "main"),
@@ -106,6 +110,18 @@ def test_a_conflict_comes_back_merged_and_no_marker_is_submitted(project):
     project.approve(issue)
     project.up()
     assert (project.repo / "price").read_text() == "5\n"
+
+
+def test_a_conflict_with_no_markers_is_not_settled_by_doing_nothing(project):
+    writer = 'case $(cat) in *"are not settled"*) rm price;; *"Conflicts to resolve"*) ;; *) rm price; touch tax;; esac'
+    project.set_up("admin", "lander", writer=writer, attempts=2)
+    issue = project.file()
+    project.up()
+    commit(project.repo, "price", "3\n")
+    project.approve(issue)
+    project.up()
+    assert "The conflicts in price are not settled" in project.log
+    assert project.git("ls-tree", "--name-only", project.read(issue)["revision"]) == "tax"
 
 
 def test_other_machines_run_parts_of_the_team_with_their_keys_alone(project):

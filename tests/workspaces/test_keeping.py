@@ -3,9 +3,11 @@
 import pytest
 
 from tests.workspaces.repos import commit, git, make_repository
+from tracker.workspaces.branches import Branch
 from tracker.workspaces.errors import RefusedError, WorkspaceError
 from tracker.workspaces.repository import Repository
 from tracker.workspaces.scratch import scratch_for
+from tracker.workspaces.worktree import Worktree
 
 FILES = "-c", "protocol.file.allow=always"
 
@@ -52,8 +54,20 @@ def test_no_review_starts_without_a_submodules_commit(directory, repo, nested):
     path = directory.ensure("ACM-2", repo)
     commit(path / "my lib", "made", "never pushed\n")
     git(path, "commit", "-qam", "Use it")
+    branch = Branch(Worktree.of(repo / ".git", path), Repository(repo))
+    with pytest.raises(RefusedError, match="my lib is at a commit that has not been pushed"):
+        branch.require_submodules_published("main")
     with scratch_for(Repository(repo), directory.root, "run") as scratch, pytest.raises(WorkspaceError, match="my lib"):
         scratch.check_out(git(path, "rev-parse", "HEAD"))
+    git(path / "my lib", "push", "-q", "origin", "HEAD:refs/heads/topic")
+    branch.require_submodules_published("main")
+
+
+def test_pruning_spares_the_only_copy_of_a_nested_repository(directory, path):
+    make_repository(path / "nested")
+    git(path, "add", "nested"), git(path, "commit", "-qm", "Add only a link")
+    directory.prune("ACM-1")
+    assert (path / "nested/edited").exists()
 
 
 def test_a_locked_worktree_is_left_alone(directory, repo, path):

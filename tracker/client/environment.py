@@ -31,11 +31,11 @@ def agent_client() -> Client:
 
 def everyday_client(*, first_login: bool = True) -> Client:
     url, in_a_run = server_url(), variable("BATON_RUN_ID")
-    token = _secret("BATON_TOKEN") or _secret("BATON_AGENT_KEY")
+    token, hint = _secret("BATON_TOKEN") or _secret("BATON_AGENT_KEY"), ""
     if not token and first_login and not in_a_run and is_local(url):
-        token = _first_login()
+        token, hint = _first_login(), " Or start a server of your own, with `baton up` or `baton serve`."
     if not token:
-        raise ClientError("Set BATON_TOKEN to your key, or BATON_AGENT_KEY to an agent's.")
+        raise ClientError(f"Set BATON_TOKEN to your key, or BATON_AGENT_KEY to an agent's.{hint}")
     return Client(url, token, PATIENCE_IN_A_RUN) if in_a_run else Client(url, token)
 
 

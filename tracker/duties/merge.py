@@ -29,12 +29,13 @@ def merge(job: Job) -> Ending:
             return _landed(job, f"{commit} is already in {repository.base}.")
         if number == 0:
             account = job.confirm_change(repository.change(tip, commit))
-        if account and repository.has_lost(account["base"] or "", commit, tip):
-            return _send_back(job, "The base has dropped commits that this work is built on. Rebase it without them.")
+        if dropped := account and repository.dropped(account["base"] or "", commit, tip):
+            why = "The base has dropped commits that this work is built on. Take their changes out of it."
+            return _send_back(job, f"{why}\n\n{verbatim(dropped)}")
         try:
             merged = merge_in(job.scratch, tip, commit, message)
         except ConflictError as conflict:
-            return _send_back(job, f"It conflicts with the base, in these files.\n\n{verbatim(str(conflict)[:10_000])}")
+            return _send_back(job, f"It conflicts with the base. These files do:\n\n{verbatim(str(conflict)[:10_000])}")
         if job.settings.command:
             finish = job.launch(Place(job.scratch.worktree.path), is_test=True)
             if not finish.has_succeeded or finish.result.outcome == "changes_requested":
@@ -88,7 +89,7 @@ def _landed(job: Job, words: str) -> Ending:
 
 def _send_back(job: Job, why: str) -> Ending:
     job.decide("changes_requested", why)
-    return succeeded("It cannot be merged, and the work has gone back.")
+    return succeeded(f"{why.partition('.')[0]}. The work has gone back.")
 
 
 def _message(job: Job, commit: str) -> str:

@@ -39,7 +39,7 @@ def worktrees_for(
         raise ClientError(str(error)) from error
     top = Path(git.ask("rev-parse", "--show-toplevel") or path)
     if not (base := base or git.current_branch()):
-        raise SettingError("base", "No branch is checked out. Check one out, or name the base.")
+        raise SettingError("base", "No branch is checked out. Check out the one that work is to be merged into.")
     if remote and remote not in git("remote").splitlines():
         raise SettingError("remote", f"The repository has no remote {remote}.")
     worktrees = Worktrees(top, WorkspaceDirectory(root or default_root(top)), base, remote)

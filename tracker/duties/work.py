@@ -36,6 +36,7 @@ def work(job: Job) -> Ending:
         if summary:  # which may say why
             job.client.post(f"{job.path}/comments", body=summary)
         return failed("The command changed nothing.")
+    branch.require_submodules_published(change.base)
 
     if published:
         job.client.patch(

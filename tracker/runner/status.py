@@ -126,7 +126,9 @@ class StatusDisplay(logging.Handler):
         if word == "succeeded" and ending.reason:  # which may be that the check has failed
             word = "ended"
         outcome = ending.reason or f"Exit status {ending.exit_status}."
-        if waiting and waiting["reason"] not in ("run", "offered", "review"):
+        if word == "cancelled" and waiting and waiting["reason"] == "back_off":
+            outcome += " That spends no attempt."
+        elif waiting and waiting["reason"] not in ("run", "offered", "review"):
             outcome += f" {waiting['summary'].capitalize()}."
         elif has_moved and word == "failed":
             outcome += " The issue had already moved on."

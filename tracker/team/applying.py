@@ -37,6 +37,7 @@ class Applied:
 
 def apply(file: TeamFile, verbs: Verbs, keys: Keys, *, dry_run: bool = False) -> Applied:
     company_id, agents = verbs.company_id, _agents(file, verbs)
+    keys.require_same_repository(company_id)
     stored = {name: keys.stored(company_id, name) for name in agents}
     clients = {name: key[0] for name, key in stored.items() if key and key[1]["id"] == agents[name]["id"]}
     key_name = {"newKeyName": f"baton.toml on {socket.gethostname()}"[:100]}
@@ -64,6 +65,8 @@ def apply(file: TeamFile, verbs: Verbs, keys: Keys, *, dry_run: bool = False) ->
     for key in reply["keys"]:
         keys.store(company_id, names[key["agentId"]], key["token"])
         clients[names[key["agentId"]]] = Client(verbs.client.url, key["token"])
+    if not dry_run:
+        keys.note_repository(company_id)
     return Applied(changes, clients)
 
 

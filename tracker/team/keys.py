@@ -1,5 +1,6 @@
 """The keys of a team's agents: a file for each, outside the repository."""
 
+import os
 import re
 from pathlib import Path
 from urllib.parse import quote
@@ -11,11 +12,12 @@ from tracker.client.errors import ClientError, Refused
 from tracker.client.http import Client, Json
 from tracker.client.verbs import is_company
 from tracker.server.data import private_file
+from tracker.workspaces.git import Git
 
 
 class Keys:
     def __init__(self, url: str, repository: Path) -> None:
-        self._url = url
+        self._url, self._repository = url, repository.resolve()
         self.directory = user_state_path("baton") / "keys" / re.sub(r"[^\w.-]+", "_", url)
         if self.directory.resolve().is_relative_to(repository.resolve()):
             raise ClientError(f"Keys would be kept inside the repository, in {self.directory}. Set XDG_STATE_HOME.")
@@ -37,6 +39,30 @@ class Keys:
         except OSError as error:
             raise ClientError(f"Cannot keep keys in {self.directory}: {error.strerror}.") from None
 
+    def require_same_repository(self, company_id: str) -> None:
+        """Any author takes any of a company's issues, so a second repository's would do them in the wrong place."""
+        note, git = self._repository_note(company_id), Git(self._repository)
+        if not note.exists():
+            return
+        first_commit, _, path = os.fsdecode(note.read_bytes()).partition(" ")
+        is_clone = git.commit_of(first_commit) or git.ask("rev-parse", "--is-shallow-repository") != "false"
+        if not is_clone and Path(path) != self._repository:
+            raise ClientError(
+                f"This company's issues are for the repository in {path}. Add another company in the desk, and name it"
+                f" with --company or BATON_COMPANY_ID. To move this one here instead, remove {note}."
+            )
+
+    def note_repository(self, company_id: str) -> None:
+        note = self._repository_note(company_id)
+        if not note.exists() and (
+            first := Git(self._repository).ask("rev-list", "--first-parent", "--max-parents=0", "HEAD")
+        ):
+            with private_file(note) as draft:
+                draft.write_bytes(os.fsencode(f"{first} {self._repository}"))
+
+    def _repository_note(self, company_id: str) -> Path:
+        return self.directory / f"{company_id}.repository"
+
     def store(self, company_id: str, name: str, token: str) -> None:
         try:
             with private_file(self._file(company_id, name)) as draft:
@@ -51,13 +77,14 @@ class Keys:
             raise ClientError("BATON_AGENT_KEY holds something that is not an agent's key at this server.")
         found = {}
         for name in names:
-            stored = (self.stored(each.name, name) for each in self.directory.glob("*/"))
+            stored = (self.stored(each.name, name) for each in self.directory.glob("*") if each.is_dir())
             keys = [key for key in given if key and key[1]["name"].casefold() == name.casefold()] or [
                 key for key in stored if key and _is_in(key[1], company)
             ]
             if len({me["id"] for _, me in keys}) > 1:
                 raise ClientError(f"Several companies have an agent {name}. Name one with --company.")
             if keys:
+                self.require_same_repository(keys[0][1]["companies"][0]["id"])
                 found[name] = keys[0][0]
         return found
 

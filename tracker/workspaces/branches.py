@@ -19,9 +19,12 @@ class Branch:
     def take_in(self, commit: str, what: str, author: str) -> None:
         """Merge it. A conflict stays in the files, for the command to resolve."""
         git = self.worktree.git
-        if git.is_ancestor(commit, "HEAD") or self._is_amid("MERGE_HEAD", *_REBASES) or self.unresolved():
+        if git.is_ancestor(commit, "HEAD") or self._is_amid("MERGE_HEAD"):
             return
-        self.commit("Keep unfinished work", author)
+        try:
+            self.commit("Keep unfinished work", author)
+        except RefusedError:  # the command has to mend that first
+            return
         git("update-ref", self._incoming, commit)
         try:
             git("merge", "--quiet", "--ff", "--no-edit", "--no-log", "--message", f"Merge {what}", self._incoming)
@@ -51,19 +54,43 @@ class Branch:
         if self._is_amid(*_REBASES):
             raise RefusedError("The worktree is in the middle of a rebase. Finish it or abort it.")
         if marked := self.unresolved():
-            raise RefusedError(f"Conflict markers are left in {', '.join(marked[:20])}.")
+            raise RefusedError(f"Conflict markers are left in {_some(marked)}.")
+        if untouched := self._untouched_conflicts():
+            raise RefusedError(f"The conflicts in {_some(untouched)} are not settled. Write, remove or `git add` each.")
         if git.current_branch() != self.worktree.branch:  # whatever the command switched to, it gets no commit of ours
             git("update-ref", self.worktree.branch_ref, "HEAD")
             git("symbolic-ref", "HEAD", self.worktree.branch_ref)
         git("add", "--all")
+        if strays := submodules.strays(git):
+            git("update-index", "--force-remove", "--", *strays)  # or git would never look inside them again
+            raise RefusedError(f"Git cannot commit the repository in {_some(strays)}. Remove its .git, or ignore it.")
         if self._is_amid("MERGE_HEAD") or git.ask("diff-index", "--cached", "--quiet", "HEAD") is None:
             git.commit(message, f"--author={os.fsdecode(author.encode())}")
-        if (self.worktree.path / ".gitmodules").exists() and not self.worktree.is_clean():
-            raise RefusedError("A submodule has changes that are not committed. Commit and push them there.")
         return git("rev-parse", "HEAD")
+
+    def require_submodules_published(self, base: str) -> None:
+        """Or nobody else could check the work out."""
+        if not (self.worktree.path / ".gitmodules").exists():
+            return
+        if not self.worktree.is_clean():
+            raise RefusedError("A submodule has changes that are not committed. Commit and push them there.")
+        if paths := submodules.unpushed(self.worktree.git, base):
+            raise RefusedError(f"The submodule {_some(paths)} is at a commit that has not been pushed. Push it there.")
+
+    def _untouched_conflicts(self) -> list[str]:
+        """One in a binary file, or with a deletion, has no markers. Git writes the files before MERGE_HEAD."""
+        if not self._is_amid("MERGE_HEAD"):
+            return []
+        merged_at = (find_git_directory(self.worktree.path) / "MERGE_HEAD").stat().st_ctime_ns
+        files = {path: self.worktree.path / path for path in self.worktree.git.conflicts()}
+        return [path for path, file in files.items() if os.path.lexists(file) and file.lstat().st_ctime_ns <= merged_at]
 
     def _is_amid(self, *operations: str) -> bool:
         return any((find_git_directory(self.worktree.path) / each).exists() for each in operations)
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:20])
 
 
 class Published:

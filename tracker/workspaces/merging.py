@@ -60,7 +60,12 @@ def _move_local(repository: Repository, tip: str, merged: str) -> None:
         else:  # unlike `update-ref`, this leaves alone a branch that is being rebased
             local = Git(repository.path, lock, settings=("protocol.file.allow=always",))
             options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-            local("fetch", *options, ".", f"{merged}:refs/heads/{repository.base}")
+            try:
+                local("fetch", *options, ".", f"{merged}:refs/heads/{repository.base}")
+            except WorkspaceError as error:
+                raise RefusedError(
+                    f"{repository.base} could not move. Is it being rebased or bisected? {error}"
+                ) from error
 
 
 def _checkout_of(repository: Repository) -> Path | None:

@@ -136,10 +136,11 @@ class Repository:
         paths = self.git.listed("diff-tree", "-r", "--name-only", "--ignore-submodules=none", base, commit)
         return Change(base, [_text(os.fsencode(path)) for path in paths], *self.diff(base, commit))
 
-    def has_lost(self, base: str, commit: str, tip: str) -> bool:
-        """Whether the base has been rewound since it was at `base`, so that the commit would bring more than then."""
-        shared = _COMMIT_ID.fullmatch(base) and self.git.ask("merge-base", base, commit)
-        return bool(shared) and not self.git.is_ancestor(str(shared), tip)
+    def dropped(self, base: str, commit: str, tip: str) -> str:
+        """The commits that the base has lost since it was at `base`, and that `commit` would bring back."""
+        if not (shared := _COMMIT_ID.fullmatch(base) and self.git.ask("merge-base", base, commit)):
+            return ""
+        return self.git("rev-list", "--oneline", "--max-count=20", shared, "--not", tip)
 
     def diff(self, old: str, new: str) -> tuple[str, bool]:
         """And whether it is cut."""

@@ -51,12 +51,32 @@ def save(git: Git, repository: Path, prefix: str, store: Path | None = None) -> 
         save(inner, repository, f"{refs}/submodules", copy)
 
 
+def strays(git: Git) -> list[str]:
+    """Repositories that the index links to, but that are no submodules: no other checkout can have their files."""
+    return sorted(
+        path for path in _links(git) - {path for _, path in _submodules(git)} if _is_filled(Git(git.directory / path))
+    )
+
+
+def unpushed(git: Git, since: str) -> list[str]:
+    """The submodules that have moved since that commit, to one that their remotes are not known to have."""
+    moved = [
+        path for _, path in _submodules(git) if git.ask("diff-index", "--cached", "--quiet", since, "--", path) is None
+    ]
+    filled = {path: inner for path in moved if _is_filled(inner := Git(git.directory / path))}
+    return [path for path, inner in filled.items() if inner("rev-list", "-1", "HEAD", "--not", "--remotes", "--tags")]
+
+
+def _links(git: Git) -> set[str]:
+    return {row.partition("\t")[2] for row in git.listed("ls-files", "--stage") if row.startswith("160000 ")}
+
+
 def _submodules(git: Git) -> Iterator[tuple[str, str]]:
     """The name and the path of each that is in the index."""
     if not (git.directory / ".gitmodules").is_file():
         return
     declared = git.ask("config", "--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$") or ""
-    links = {row.partition("\t")[2] for row in git.listed("ls-files", "--stage") if row.startswith("160000 ")}
+    links = _links(git)
     for key, _, path in (entry.partition("\n") for entry in declared.split("\0")):
         name = key.removeprefix("submodule.").removesuffix(".path")
         if path in links and not name.startswith("/") and ".." not in Path(name).parts:

@@ -98,7 +98,7 @@ class Workspace:
     def prune(self) -> None:
         """Delete it if its branch holds all of its work, and no rollback waits to be undone."""
         self._finish()
-        if self._inspect() and not any(self._shelves.glob("*")) and self._worktree.is_clean():
+        if self._inspect() and not any(self._shelves.glob("*")) and self._worktree.holds_nothing_of_its_own():
             self.delete(None)
 
     @property

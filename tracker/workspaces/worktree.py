@@ -94,6 +94,9 @@ class Worktree:
     def is_clean(self) -> bool:
         return not self.git("status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
 
+    def holds_nothing_of_its_own(self) -> bool:
+        return self.is_clean() and not submodules.strays(self.git)
+
     def require_unlocked(self) -> None:
         if any((each / "locked").exists() for each in self._git_directories()):
             raise RefusedError(f"{self.path.name} is locked by `git worktree lock`, so it was left alone.")
