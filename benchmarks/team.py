@@ -70,6 +70,13 @@ def all_at_once(project, count):
     print(f"{count} issues at once: {took:.1f} s, which is {1000 * took / count:.0f} ms for each")
 
 
+def from_cold(project):
+    issue, began = project.file(), time.time()
+    project.up()
+    print(f"`baton up --until-idle` with one issue, from start to exit: {time.time() - began:.1f} s")
+    assert project.status(issue) == "done"
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--issues", type=int, default=100)
@@ -80,3 +87,5 @@ if __name__ == "__main__":
         all_at_once(project, count)
         team.terminate()
         assert team.wait(30) == 0
+        project.up()  # which prunes what is left
+        from_cold(project)

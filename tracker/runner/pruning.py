@@ -15,6 +15,8 @@ from tracker.workspaces.scratch import remove_abandoned
 log = logging.getLogger(__name__)
 
 INTERVAL_SECONDS = 60
+# Between two worktrees, so that work at hand is not slowed.
+PAUSE_SECONDS = 0.25
 
 
 @contextmanager
@@ -22,17 +24,18 @@ def pruning(worktrees: Worktrees, client: Client, interrupts: Interrupts, *, at_
     """At the start, and then every minute, on a thread of its own."""
     ended = threading.Event()
 
-    def prune(names: Iterable[str]) -> None:
+    def prune(names: Iterable[str], pause: float = 0) -> None:
         with suppress(OSError, WorkspaceError):
             remove_abandoned(worktrees.source, worktrees.directory.root)
         for name in names:
             if not interrupts:
                 _prune_if_closed(worktrees, client, name)
+                ended.wait(pause)
 
     def keep_pruning(first: list[str]) -> None:
         prune(first)
         while not ended.wait(INTERVAL_SECONDS):
-            prune(worktrees.directory.names())
+            prune(worktrees.directory.names(), PAUSE_SECONDS)
 
     thread = threading.Thread(target=keep_pruning, args=[worktrees.directory.names()], daemon=True)
     thread.start()

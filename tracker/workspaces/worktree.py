@@ -29,10 +29,9 @@ def remove_tree(path: Path) -> None:
 
 def _pointer(file: Path, prefix: str = "") -> Path | None:
     """Where one of the two files that tie a worktree to its repository points."""
-    with suppress(FileNotFoundError):  # another worktree's may go at any moment
-        if file.is_file() and not file.is_symlink():
-            return (file.parent / os.fsdecode(file.read_bytes()).removeprefix(prefix).rstrip("\n")).resolve()
-    return None
+    if file.is_symlink() or not file.is_file():
+        return None
+    return (file.parent / os.fsdecode(file.read_bytes()).removeprefix(prefix).rstrip("\n")).resolve()
 
 
 def find_git_directory(path: Path) -> Path:
@@ -124,5 +123,10 @@ class Worktree:
         remove_tree(self.path)
 
     def _git_directories(self) -> list[Path]:
-        pointers = self.repository.directory.glob("worktrees/*/gitdir")
-        return [pointer.parent for pointer in pointers if _pointer(pointer) == self.path / ".git"]
+        ending, found = os.fsencode(f"{self.path.name}/.git"), []
+        for each in self.repository.directory.glob("worktrees/*"):
+            with suppress(FileNotFoundError, NotADirectoryError):  # another worktree's may go at any moment
+                # Following a pointer is slow, and there may be hundreds.
+                if ending in (each / "gitdir").read_bytes() and _pointer(each / "gitdir") == self.path / ".git":
+                    found.append(each)
+        return found
