@@ -14,6 +14,8 @@ from tests.live import LiveServer, eventually
 from tests.team.project import AGENTS, Project
 
 STEPS = ["created", *(does for does, _ in AGENTS.values()), "done"]
+# The first issue meets a server that has just started. Of the others, the slowest is shown.
+HEADINGS = "median", "first", "others", "target"
 ALONE_SECONDS, HAND_OVER_SECONDS = 3, 0.3
 
 
@@ -54,11 +56,11 @@ def one_by_one(project, count):
         await_done(project, issues[-1:], 0.5)
     times = times_of(project, issues)
     spans = [*pairwise(STEPS), ("created", "done")]
-    print(f"{f'{count} issues, one at a time, ms':32}{'median':>8}{'p95':>8}{'most':>8}{'target':>8}")
+    print(f"{f'{count} issues, one at a time, ms':32}" + "".join(f"{each:>8}" for each in HEADINGS))
     for first, second in spans:
-        took = sorted(each[second] - each[first] for each in times)
+        cold, *rest = (each[second] - each[first] for each in times)
         target = ALONE_SECONDS if (first, second) == spans[-1] else HAND_OVER_SECONDS
-        figures = statistics.median(took), took[round(0.95 * (count - 1))], took[-1], target
+        figures = statistics.median([cold, *rest]), cold, max(rest), target
         print(f"{f'{first} to {second}':32}" + "".join(f"{1000 * each:8.0f}" for each in figures), flush=True)
 
 
