@@ -83,7 +83,8 @@ def test_a_terminal_shows_the_whole_team(project):
 
 
 def test_the_documented_wrapper_hides_batons_data_and_keys(project):
-    require_program(shutil.which("bwrap") or "bwrap")
+    for program in "bwrap", "curl":
+        require_program(shutil.which(program) or program)
     page = (ROOT / "docs/team.md").read_text()
     wrapper = project.directory / "sandbox"
     wrapper.write_text(re.search(r"```sh\n(#!/bin/sh.*?)```", page, re.DOTALL)[1])
@@ -102,7 +103,8 @@ def test_the_documented_wrapper_hides_batons_data_and_keys(project):
         (home / ".local/share/baton").mkdir(parents=True)
         (home / "login").rename(home / ".local/share/baton/credentials.json")
         looks = """git status --short > seen; grep -c "Work on" "$BATON_PROMPT_FILE" >> seen
-            baton issue comment "$BATON_ISSUE" Inside > /dev/null && echo reaches Baton >> seen
+            curl -sf --noproxy '*' -o /dev/null --oauth2-bearer "$BATON_TOKEN" "$BATON_URL/api/me" &&
+                echo reaches Baton >> seen
             cat ~/.local/*/baton/*.json ~/.local/*/baton/keys/*/*/* /proc/[0-9]*/environ 2> /dev/null |
                 grep -ac baton_"key_" >> seen
             git config own.setting set 2> /dev/null && echo configures git >> seen; echo '{}' > "$BATON_RESULT_FILE" """
