@@ -1,7 +1,7 @@
 # Every path here is relative, so the checkout may lie in a path with spaces.
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST = PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest --dist loadfile
+PYTEST = PATH="$$PWD/$(BIN):$$PATH" $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 .PHONY: run demo test test-slow guards lint requirements
 
@@ -12,10 +12,10 @@ demo: .venv/base.installed
 	@exec $(BIN)/baton demo $(ARGS)
 
 test: .venv/dev.installed
-	$(PYTEST) --numprocesses 2 -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
 
 test-slow: .venv/dev.installed ## a browser, Gitea, PgBouncer, backups, upgrades, killed servers and long random trials
-	$(PYTEST) --numprocesses 3 -m slow $(ARGS)
+	$(PYTEST) -m slow $(ARGS)
 
 guards: .venv/dev.installed ## take each guard out in turn, and show that tests fail
 	$(BIN)/python -m tests.guards $(ARGS)

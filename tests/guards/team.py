@@ -50,6 +50,24 @@ GUARDS = {
         "if marked := []:",
         f"{WORK}::test_a_conflict_comes_back_merged_and_no_marker_is_submitted",
     ),
+    "untouched-conflicts": guard(
+        "tracker/workspaces/branches.py",
+        "if untouched := self._untouched_conflicts():",
+        "if untouched := []:",
+        f"{WORK}::test_a_conflict_with_no_markers_is_not_settled_by_doing_nothing",
+    ),
+    "nested-repository": guard(
+        "tracker/workspaces/branches.py",
+        "if strays := submodules.strays(git):",
+        "if strays := []:",
+        f"{WORK}::test_nothing_is_submitted_unless_the_command_succeeds_with_a_change",
+    ),
+    "one-repository": guard(
+        "tracker/team/applying.py",
+        "keys.require_same_repository(company_id)",
+        "pass",
+        "tests/team/test_apply.py::test_a_second_repository_does_not_take_the_companys_issues",
+    ),
     "base-has-not-moved": guard(
         "tracker/workspaces/merging.py",
         "repository.push(merged, repository.base, instead_of=tip)",
