@@ -3,11 +3,14 @@
 import json
 import os
 import re
+import sys
 from urllib.parse import urlsplit
 
 from tracker.client.errors import ClientError
 from tracker.client.http import Client, is_local
 
+# This program. -P keeps a `tracker` folder in the working directory from standing in for the installed one.
+BATON = (sys.executable, "-P", "-m", "tracker")
 DEFAULT_URL = "http://127.0.0.1:3100"
 PATIENCE_IN_A_RUN = 60  # nobody is watching, and the work is worth a server restart
 

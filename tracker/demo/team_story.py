@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from tracker.client.environment import BATON
 from tracker.demo.story import heading
 from tracker.workspaces.git import LOCATING_VARIABLES, Git
 
@@ -90,7 +91,7 @@ class TeamStory:
 
     def _baton(self, *words: str) -> None:
         click.secho(f"$ baton {shlex.join(words)}", fg="cyan")
-        command = [sys.executable, "-P", "-m", "tracker", *words]
+        command = [*BATON, *words]
         done = subprocess.run(command, cwd=self._shop, env=self._environment, stderr=subprocess.STDOUT)
         if done.returncode:
             raise click.ClickException(f"`baton {words[0]}` failed with status {done.returncode}.")

@@ -23,8 +23,10 @@ class Briefing:
         self._path, self._state = f"/issues/{issue['id']}", issue["executionState"] or {}
 
     def name_of(self, row: Json, role: str) -> str:
-        if not (id := row[f"{role}AgentId"] or row[f"{role}UserId"]):
-            return "Baton"
+        id = row[f"{role}AgentId"] or row[f"{role}UserId"]
+        return self.name(id) if id else "Baton"
+
+    def name(self, id: str) -> str:
         if id not in self._names:
             self._names.update({id: "a former member"} | Verbs(self._client).names(self.issue["companyId"]))
         return self._names[id]

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from tracker.client.environment import BATON
 from tracker.client.errors import ClientError
 from tracker.client.http import Json
 from tracker.duties import results
@@ -28,8 +28,8 @@ from tracker.runner.worktrees import Worktrees
 from tracker.workspaces.repository import Change
 from tracker.workspaces.scratch import Scratch
 
-# -P keeps a `tracker` folder in the checkout from standing in for the installed one. The runner submits and opens.
-TOOLS = (sys.executable, "-P", "-m", "tracker", "mcp", "--without", "submit", "--without", "open_pull_request")
+# Submitting and opening the pull request are the runner's.
+TOOLS = (*BATON, "mcp", "--without", "submit", "--without", "open_pull_request")
 TOOL_VARIABLES = ("BATON_URL", "BATON_TOKEN", "BATON_RUN_ID", "BATON_COMPANY_ID", "BATON_ISSUE")
 
 
@@ -67,6 +67,11 @@ class Finish:
     @property
     def has_succeeded(self) -> bool:
         return self.ending.status == "succeeded"
+
+    @property
+    def has_passed(self) -> bool:
+        """Of a test, which its result can fail but not pass."""
+        return self.has_succeeded and self.result.outcome != "changes_requested"
 
 
 class Job:

@@ -38,7 +38,7 @@ def merge(job: Job) -> Ending:
             return _send_back(job, f"It conflicts with the base. These files do:\n\n{verbatim(str(conflict)[:10_000])}")
         if job.settings.command:
             finish = job.launch(Place(job.scratch.worktree.path), is_test=True)
-            if not finish.has_succeeded or finish.result.outcome == "changes_requested":
+            if not finish.has_passed:
                 return _send_back(job, failure(finish, "Merged with the base, it fails the command."))
         if _land(job, commit, tip, merged):
             return _landed(job, f"Merged into {repository.base} as {merged}.")

@@ -36,7 +36,7 @@ def review(job: Job) -> Ending:
 
 def check(job: Job) -> Ending:
     finish = _launch(job, is_test=True)
-    if finish.has_succeeded and finish.result.outcome != "changes_requested":
+    if finish.has_passed:
         job.decide("approved", "The check passed.", resolves=finish.result.resolves)
         return succeeded("The check passed.")
     job.decide("changes_requested", failure(finish, "The check failed."), findings=_findings(job, finish))

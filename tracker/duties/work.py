@@ -20,17 +20,18 @@ def work(job: Job) -> Ending:
     if published and theirs and not (issue["revision"] or repository.git.is_ancestor(theirs, tip)):
         raise RefusedError(f"The remote has a branch {published.name} that is not this issue's. Delete or rename it.")
     place = job.worktrees.enter_worktree(job.attempt, start_at=lambda: theirs or tip)
+    author = _author(job)
     if theirs:
-        branch.take_in(theirs, "what others have pushed", _author(job))
+        branch.take_in(theirs, "what others have pushed", author)
     # A reviewer who has asked for changes should be shown those alone.
     if not job.briefing.is_sent_back or issue["executionState"]["currentStageType"] == "merge":
-        branch.take_in(tip, str(repository.base), _author(job))
+        branch.take_in(tip, str(repository.base), author)
 
     finish = job.launch(place, conflicts=branch.conflicts())
     if not finish.has_succeeded:
         return finish.ending
     summary = job.masked(finish.result.comment or (job.settings.preset and finish.text) or "")[:LONGEST_SUMMARY].strip()
-    commit = branch.commit(f"{one_line(issue['title'])}\n\nBaton-Issue: {issue['identifier']}\n", _author(job))
+    commit = branch.commit(f"{one_line(issue['title'])}\n\nBaton-Issue: {issue['identifier']}\n", author)
     change = repository.change(repository.tip(), commit)
     if not change.paths or _was_turned_down(job, commit):
         if summary:  # which may say why
@@ -39,9 +40,8 @@ def work(job: Job) -> Ending:
     branch.require_submodules_published(change.base)
 
     if published:
-        job.client.patch(
-            job.path, revision=commit
-        )  # first, or the forge's word of the push would set it as its pusher's
+        # Before the push, whose webhook would otherwise set the revision in the pusher's name.
+        job.client.patch(job.path, revision=commit)
         published.push(commit)
         pull_requests.ensure_open(job, published.name)
     job.report_change(commit, change)
@@ -59,5 +59,5 @@ def _was_turned_down(job: Job, commit: str) -> bool:
 
 
 def _author(job: Job) -> str:
-    name = job.briefing.name_of({"runAgentId": job.run.opened["agentId"]}, "run")
+    name = job.briefing.name(job.run.opened["agentId"])
     return " ".join([*(re.findall(r"[\w-]+", name) or ["Agent"]), "<agent@baton.invalid>"])

@@ -3,7 +3,6 @@
 import errno
 import resource
 import socket
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +12,7 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from tracker.server.errors import OperatorError
+from tracker.server.ports import is_listening
 from tracker.server.supervisor import STOP_SECONDS, follow_parent
 
 CONNECTIONS_PER_PROCESS = 10_000  # waiters count; callers past this wait to be accepted
@@ -45,9 +45,7 @@ class Address:
             raise OperatorError(f"Cannot listen on {self.host} port {self.port}: {error}") from None
 
     def is_listening(self) -> bool:
-        with suppress(OSError), socket.create_connection((self.reachable_host, self.port), timeout=1):
-            return True
-        return False
+        return is_listening(self.reachable_host, self.port)
 
 
 def run(application: Any, *, ip: str, port: int, workers: int) -> None:

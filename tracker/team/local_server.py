@@ -2,9 +2,7 @@
 
 import json
 import os
-import socket
 import subprocess
-import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
@@ -13,10 +11,11 @@ from urllib.parse import urlsplit
 import click
 import psutil
 
-from tracker.client.environment import DEFAULT_URL, variable
+from tracker.client.environment import BATON, DEFAULT_URL, variable
 from tracker.runner.processes import Identity
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
+from tracker.server.ports import is_listening
 from tracker.workspaces.git import try_to_lock
 
 STOP_SECONDS = 30
@@ -24,8 +23,7 @@ STOP_SECONDS = 30
 
 @contextmanager
 def serving(data: DataDirectory, port: int, environment: Mapping[str, str]) -> Iterator[psutil.Process]:
-    # -P keeps a `tracker` folder in the working directory from standing in for the installed one.
-    command = [sys.executable, "-P", "-m", "tracker", "serve", "--data", str(data.path), "--port", str(port)]
+    command = [*BATON, "serve", "--data", str(data.path), "--port", str(port)]
     log = data.path / "serve.log"
     with log.open("wb") as errors:
         # In a session of its own, since it must outlast a Ctrl-C for as long as runs are being reported.
@@ -60,7 +58,7 @@ def local_server_if_needed() -> Iterator[DataDirectory | None]:
     data, address = DataDirectory(), urlsplit(DEFAULT_URL)
     assert address.hostname and address.port
     note = data.path / "started-by-up"
-    if variable("BATON_URL") or ((is_running := _is_listening(address.hostname, address.port)) and not note.exists()):
+    if variable("BATON_URL") or ((is_running := is_listening(address.hostname, address.port)) and not note.exists()):
         yield None
         return
     data.create()
@@ -89,9 +87,3 @@ def _noted(text: str) -> psutil.Process | None:
         if Identity.of(noted.pid) == noted and psutil.Process(noted.pid).status() != psutil.STATUS_ZOMBIE:
             return psutil.Process(noted.pid)
     return None
-
-
-def _is_listening(host: str, port: int) -> bool:
-    with suppress(OSError), socket.create_connection((host, port), timeout=1):
-        return True
-    return False

@@ -45,6 +45,8 @@ _SETTINGS = (
     "user.name=Baton",
     "user.email=baton@localhost",
 )
+# It changes only the refs that it is given.
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 
 # Called while git waits for a remote. It raises to give up.
 Watch = Callable[[], None]

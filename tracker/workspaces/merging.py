@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tracker.workspaces.errors import RefusedError, RemoteError, WorkspaceError
-from tracker.workspaces.git import Git, taking_turns
+from tracker.workspaces.git import FETCH, Git, taking_turns
 from tracker.workspaces.repository import Repository
 from tracker.workspaces.scratch import Scratch
 
@@ -59,9 +59,8 @@ def _move_local(repository: Repository, tip: str, merged: str) -> None:
                 raise RefusedError(f"{repository.base} could not move in {checkout}. {advice} {error}") from error
         else:  # unlike `update-ref`, this leaves alone a branch that is being rebased
             local = Git(repository.path, lock, settings=("protocol.file.allow=always",))
-            options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
             try:
-                local("fetch", *options, ".", f"{merged}:refs/heads/{repository.base}")
+                local(*FETCH, ".", f"{merged}:refs/heads/{repository.base}")
             except WorkspaceError as error:
                 raise RefusedError(
                     f"{repository.base} could not move. Is it being rebased or bisected? {error}"

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from tracker.workspaces.errors import RefusedError, RemoteError, WorkspaceError
-from tracker.workspaces.git import Git, Watch, find_repository, taking_turns
+from tracker.workspaces.git import FETCH, Git, Watch, find_repository, taking_turns
 
 log = logging.getLogger(__name__)
 
@@ -79,9 +79,8 @@ class Repository:
         return ref
 
     def fetch(self, remote: str, *refspecs: str) -> None:
-        options = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         with taking_turns(self.directory, "fetch", self.watch):
-            self.ask_remote("fetch", *options, "--", remote, *refspecs)
+            self.ask_remote(*FETCH, "--", remote, *refspecs)
 
     def ask_remote(self, *arguments: str) -> str:
         try:

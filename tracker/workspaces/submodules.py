@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tracker.workspaces.errors import WorkspaceError
-from tracker.workspaces.git import Git, Watch, taking_turns
+from tracker.workspaces.git import FETCH, Git, Watch, taking_turns
 from tracker.workspaces.stashes import stash_of
 
 
@@ -38,14 +38,12 @@ def save(git: Git, repository: Path, prefix: str, store: Path | None = None) -> 
         if not (_is_filled(inner) and (head := inner.commit_of("HEAD"))):
             continue
         own = Path(inner("rev-parse", "--absolute-git-dir"))
-        refs, work = (
-            f"{prefix}/{quote(path, safe='').replace('.', '%2E').replace('~', '%7E')}",
-            stash_of(inner, own, head),
-        )
+        refs = f"{prefix}/{quote(path, safe='').replace('.', '%2E').replace('~', '%7E')}"
+        work = stash_of(inner, own, head)
         keeper = Git(copy if copy.is_dir() else repository, settings=("protocol.file.allow=always",))
         keeper = keeper.using(GIT_DIR=keeper.directory, GIT_WORK_TREE=keeper.directory)  # its own may have gone
         wanted = [f"+{work}:{refs}/work", f"+refs/heads/*:{refs}/heads/*", f"+refs/stash*:{refs}/stash*"]
-        keeper("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", own, *wanted)
+        keeper(*FETCH, own, *wanted)
         if keeper.commit_of(f"{refs}/work") != work:  # git takes nothing from a shallow clone, and only warns
             raise WorkspaceError(f"The work in the submodule {path} could not be saved, so it was left alone.")
         save(inner, repository, f"{refs}/submodules", copy)
