@@ -46,6 +46,8 @@ MOVED = {
     "reviews.ownership": "reviews.locks.ownership",
     "reviews.ownership:free_if_outgrown": "reviews.locks.ownership:free_if_obsolete",
     "reviews.policies": "reviews.policy.policies",
+    "reviews.queries.issues:search": "reviews.queries.search:search",
+    "reviews.queries.issues:search_comments": "reviews.queries.search:search_comments",
     "reviews.progress": "reviews.stages.transitions",
     "reviews.progress:escalate": "reviews.stages.pins:escalate",
     "reviews.progress:pin_next": "reviews.stages.pins:pin_next",
@@ -78,6 +80,11 @@ MOVED = {
     "tracker.server.backend": "reviews.db.backend",
     "tracker.server.backend.base": "reviews.db.backend.base",
     "tracker.server.backend.base:STATEMENTS_KEPT": "reviews.db.internals:STATEMENTS_KEPT",
+    **{
+        f"tracker.server.front:{name}": f"tracker.server.bodies:{name}"
+        for name in ("BODY_LIMIT", "BODY_SECONDS", "CHANGE_BODY_LIMIT", "WEBHOOK_BODY_LIMIT", "Disconnected")
+    },
+    "tracker.server.front:POLLED_ROUTES": "tracker.server.admission:POLLED_ROUTES",
     "tracker.server.handlers:LeanHandler": "tracker.server.handlers:FullHandler",
     "tracker.server.messages:Reply": "tracker.server.messages:Response",
     "tracker.server.scrape:Metrics": "tracker.api.metrics:Metrics",

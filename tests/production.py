@@ -47,6 +47,7 @@ def send(method, url, body=b"", headers=None):
     if _this_thread.error:
         raise _this_thread.error
     sent = {name.decode(): value.decode("latin-1") for name, value in answer.headers}
-    response = Response(answer.body, status=answer.status, headers=sent)
-    response.wait = answer.wait
+    parts = [answer.body, *iter(answer.rest or bytes, b"")]
+    response = Response(b"".join(parts), status=answer.status, headers=sent)
+    response.wait, response.parts = answer.wait, parts
     return response

@@ -16,14 +16,16 @@ from tracker.server.waiting import WaitingRoom
 def build() -> Front:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tracker.settings")
     django.setup(set_prefix=False)
-    from tracker.server.listener import listen  # needs Django loaded
+    # These need Django loaded.
+    from tracker.api.followers import may_read
+    from tracker.server.listener import listen
 
     # Django would load these on first use, in each process. Loaded now, their memory is shared.
     reverse("admin:index")
     engines.all()
 
     handlers = Handlers()
-    room = WaitingRoom(partial(handlers, replay=True), listen)
+    room = WaitingRoom(partial(handlers, replay=True), listen, may_read)
     return Front(handlers, room, threads=settings.BATON_WEB_THREADS)
 
 

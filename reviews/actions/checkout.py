@@ -1,5 +1,6 @@
 """Taking an issue's lock, and giving it up."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
@@ -7,6 +8,7 @@ from uuid import UUID
 from django.db import transaction
 from django.db.models import F, Func, QuerySet
 
+from reviews import db
 from reviews.actors import Actor
 from reviews.core import authority, liveness
 from reviews.core.issue_write import IssueWrite
@@ -20,6 +22,14 @@ from reviews.queries import work
 from reviews.queries.issues import Snapshot
 from reviews.refusals import Code, Refusal
 from reviews.waits import assessment
+
+# How long claim-next waits for a busy row before it passes it over.
+PATIENCE_SECONDS = 0.25
+# After that it waits for none of the company's rows for this long, so that many callers cost no more than one.
+IMPATIENT_SECONDS = 5
+BUSY_ROWS_TRIED = 500
+
+_impatient_until: dict[UUID, float] = {}
 
 
 def checkout(
@@ -40,15 +50,22 @@ def checkout(
     return write.snapshot()
 
 
-def claim_next(actor: Actor, limit: RetryLimit | None = None, only: Collection[str] = ()) -> Snapshot | None:
-    """Lock the agent's best piece of work, if it has any. Asking renews the run's lease either way."""
+def claim_next(
+    actor: Actor, limit: RetryLimit | None = None, only: Collection[str] = (), *, busy: set[UUID] | None = None
+) -> Snapshot | None:
+    """Lock the agent's best piece of work, if it has any. Asking renews the run's lease either way.
+
+    Issues that are passed over because their rows stay locked are added to `busy`.
+    """
     run_id, agent_id = _require_run(actor)
     (company_id,) = actor.company_ids
-    kinds, tried = frozenset(only) or work.KINDS_OF_WORK, set[UUID]()
-    while ids := work.candidates(company_id, agent_id, tried, kinds):
+    kinds, tried, busy = frozenset(only) or work.KINDS_OF_WORK, set[UUID](), set() if busy is None else busy
+    while len(busy) < BUSY_ROWS_TRIED and (ids := work.candidates(company_id, agent_id, tried | busy, kinds)):
         try:
             with transaction.atomic():
-                issue = _lock_best(company_id, ids)
+                if not (issue := _lock_best(company_id, ids)):
+                    busy.update(ids)
+                    continue
                 tried.add(issue.id)
                 write = begin(actor, issue, issue)
                 admit(write, [issue])
@@ -69,10 +86,18 @@ def _first_unlocked(ids: Slot) -> QuerySet[Issue]:
     return for_update(skip_locked=True).filter(among("id", ids)).order_by(in_order)[:1]
 
 
-def _lock_best(company_id: UUID, ids: list[UUID]) -> Issue:
-    """Pass over issues that others are claiming. If all are busy, wait: the write in the way may be only a comment."""
-    unlocked = _first_unlocked(ids)
-    return unlocked[0] if unlocked else lock_issues(company_id, ids[:1])[ids[0]]
+def _lock_best(company_id: UUID, ids: list[UUID]) -> Issue | None:
+    """Pass over issues that others are claiming. If all are busy, wait a moment: it may be only for a comment."""
+    if unlocked := _first_unlocked(ids):
+        return unlocked[0]
+    if time.monotonic() < _impatient_until.get(company_id, 0):
+        return None
+    try:
+        with db.waiting_for_locks(PATIENCE_SECONDS):
+            return lock_issues(company_id, ids[:1])[ids[0]]
+    except db.StillLocked:
+        _impatient_until[company_id] = time.monotonic() + IMPATIENT_SECONDS
+        return None
 
 
 def _claim_offered(write: IssueWrite, agent_id: UUID, limit: RetryLimit | None, kinds: frozenset[str]) -> None:

@@ -33,6 +33,7 @@ class Text:
 def store(write: IssueWrite, text: Text) -> Comment:
     comment = Comment(
         issue_id=write.issue.id,
+        company_id=write.issue.company_id,
         body=text.body,
         **columns("author", write.actor.principal),
         run_id=write.actor.run_id,

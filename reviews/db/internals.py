@@ -1,9 +1,11 @@
-"""Every use of what Django does not document. When a new Django breaks Baton, this is the module to mend."""
+"""Every use of what Django and psycopg do not document. When a new one breaks Baton, this is the module to mend."""
 
 import select
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from inspect import getattr_static
+from types import SimpleNamespace
 from typing import Any
 
 import psycopg
@@ -16,11 +18,39 @@ from django.db.models.expressions import DatabaseDefault
 from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttribute
 from django.db.models.query_utils import DeferredAttribute
 from django.db.models.signals import post_init, pre_init
+from psycopg.pq import TransactionStatus
+
+from reviews.db import deadlines
 
 STATEMENTS_KEPT = 300  # room for every statement of `reviews.db.sql`, in its variants
-# PostgreSQL would plan a statement that takes a list of ids anew each time. A pooler's sessions are not ours to change,
-# and it gives itself away by making up the process id.
-_KEEP_PLANS = "SELECT set_config('plan_cache_mode', 'force_generic_plan', false) WHERE pg_backend_pid() = %s"
+CANCEL_SECONDS = 0.2
+# PostgreSQL would plan a statement that takes a list of ids anew each time.
+_KEEP_PLANS = {"plan_cache_mode": "force_generic_plan"}
+_SET = "SELECT set_config(name, value, %s) FROM unnest(%s::text[], %s::text[]) AS setting (name, value)"
+
+
+class Connection(psycopg.Connection[Any]):
+    """One that gives up on a database that does not answer. TCP cannot tell: a frozen process's kernel still does."""
+
+    patience: float | None = None
+    is_pooled = False
+
+    def wait(self, gen: Any, *args: Any, timeout: float | None = None, **kwargs: Any) -> Any:
+        if timeout is not None or self.patience is None:
+            return super().wait(gen, *args, timeout=timeout, **kwargs)  # type: ignore[misc]
+        try:
+            return super().wait(gen, *args, timeout=self.patience, **kwargs)  # type: ignore[misc]
+        except psycopg.OperationalError as error:
+            if self.pgconn.transaction_status != TransactionStatus.ACTIVE:
+                raise
+            if self.is_pooled:  # outside a transaction, nothing else would stop the statement
+                with suppress(psycopg.Error):
+                    self.cancel_safe(timeout=CANCEL_SECONDS)
+            self.pgconn.finish()
+            raise psycopg.OperationalError(f"no answer within {self.patience:g} s") from error
+
+    def configure(self, settings: dict[str, str], *, local: bool) -> None:
+        self.execute(_SET, [local, list(settings), list(settings.values())])
 
 
 class DatabaseOperations(operations.DatabaseOperations):
@@ -30,17 +60,49 @@ class DatabaseOperations(operations.DatabaseOperations):
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
-    """Django's PostgreSQL backend, which also keeps statements ready, notices a restart and has `before_commit`."""
+    """Django's PostgreSQL backend, with deadlines. It also keeps statements ready, and has `before_commit`."""
 
+    Database = SimpleNamespace(**vars(psycopg) | {"connect": Connection.connect})
     ops_class = DatabaseOperations
+    _deadlines: deadlines.Deadlines | None = None
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:
+        self._deadlines = deadlines.current()
+        connection: Connection = super().get_new_connection(conn_params)
+        connection.patience = self._deadlines.answer if self._deadlines else None
+        return connection
 
     def init_connection_state(self) -> None:
-        self.connection.prepared_max = STATEMENTS_KEPT
-        self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: psycopg.Cursor(self.connection))
+        session = self.connection
+        session.prepared_max = STATEMENTS_KEPT
+        self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: psycopg.Cursor(session))
         self._checks: list[tuple[int, Callable[[], None]]] = []  # each with the depth of its atomic block
         super().init_connection_state()
-        if self.connection.prepare_threshold is not None:
-            self.connection.execute(_KEEP_PLANS, [self.connection.info.backend_pid])
+        # A pooler's sessions are not ours to change. It gives itself away by making up the process id.
+        session.is_pooled = session.execute("SELECT pg_backend_pid()").fetchone() != (session.info.backend_pid,)
+        if not session.is_pooled:
+            keeps_plans = _KEEP_PLANS if session.prepare_threshold is not None else {}
+            session.configure(keeps_plans | (self._deadlines.settings() if self._deadlines else {}), local=False)
+
+    def _set_autocommit(self, autocommit: bool) -> None:
+        """Runs as each transaction begins, and after it."""
+        super()._set_autocommit(autocommit)  # type: ignore[misc]
+        if self._deadlines and autocommit:
+            self.connection.patience = self._deadlines.answer
+        elif self._deadlines and self.connection.is_pooled:
+            self.extend_deadlines(0)
+
+    def extend_deadlines(self, seconds: float) -> None:
+        if self._deadlines:
+            extended = self._deadlines.extended(seconds)
+            try:
+                with self.wrap_database_errors:
+                    self.connection.configure(extended.settings(), local=True)
+            except OperationalError:
+                if not self.in_atomic_block:  # Django does not know yet that a transaction has begun
+                    self.close()
+                raise
+            self.connection.patience = extended.answer
 
     def cursor_for(self, statement: str) -> CursorWrapper:
         """A cursor that binds on the server, and is this statement's own, so that its adapters are set up once."""
@@ -103,6 +165,13 @@ def before_commit(check: Callable[[], None]) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     if isinstance(connection, DatabaseWrapper):
         connection.before_commit(check)
+
+
+def extend_deadlines(seconds: float) -> None:
+    """Give the current transaction this much longer for each statement, and between statements."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if isinstance(connection, DatabaseWrapper):
+        connection.extend_deadlines(seconds)
 
 
 def execute(statement: str, values: Any) -> psycopg.Cursor[Any]:

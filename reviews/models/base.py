@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -48,3 +49,11 @@ def at_most_one(role: str) -> Q:
 
 def exactly_one(role: str) -> Q:
     return at_most_one(role) & ~nobody(role)
+
+
+def with_company_word(words: models.Expression) -> models.Func:
+    """A search vector, and the row's company as one more word. It begins with a space, so no text yields it."""
+    company = models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])")
+    return models.Func(
+        words, company, template="(%(expressions)s)", arg_joiner=" || ", output_field=SearchVectorField()
+    )

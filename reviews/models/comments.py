@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models.functions import Left
 
 from reviews import limits
-from reviews.models.base import REFERENCE, Record, at_most_one
+from reviews.models.base import REFERENCE, Record, at_most_one, with_company_word
 from reviews.models.issues import Issue
 from reviews.models.people import Agent, Person
 from reviews.principals import PrincipalPair
@@ -16,6 +16,8 @@ COMMENT_WORDS = SearchVector(Left("body", limits.SEARCHED_TEXT_LENGTH), config="
 
 class Comment(Record):
     issue = models.ForeignKey(Issue, models.PROTECT, related_name="comments", db_index=False)
+    # The issue's, for the index of words. A trigger fills it in where it is left out.
+    company_id = models.UUIDField(null=True, blank=True, editable=False)
     body = models.TextField()
     author_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
     author_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
@@ -28,7 +30,7 @@ class Comment(Record):
     class Meta:
         indexes = [
             models.Index(fields=["issue", "created_at"], name="comment_by_issue"),
-            GinIndex(COMMENT_WORDS, name="comment_words"),
+            GinIndex(with_company_word(COMMENT_WORDS), name="comment_words"),
         ]
         constraints = [models.CheckConstraint(condition=at_most_one("author"), name="comment_has_one_author")]
 

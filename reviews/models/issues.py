@@ -9,7 +9,16 @@ from django.db.models import Case, F, Q, When
 from django.db.models.functions import Left, Lower, Now
 
 from reviews import limits
-from reviews.models.base import REFERENCE, Record, at_most_one, exactly_one, nobody, text_list, uuid_list
+from reviews.models.base import (
+    REFERENCE,
+    Record,
+    at_most_one,
+    exactly_one,
+    nobody,
+    text_list,
+    uuid_list,
+    with_company_word,
+)
 from reviews.models.people import Agent, Company, Person
 from reviews.models.waits import Awaited, WaitReason
 from reviews.principals import Principal, PrincipalPair
@@ -213,7 +222,7 @@ class Issue(Record):
             GinIndex(fields=["co_reviewer_ids"], condition=~Q(co_reviewer_ids=[]), name="issue_by_co_reviewer"),
             models.Index("company", Lower("revision"), condition=~Q(revision=""), name="issue_by_revision"),
             GinIndex(fields=["label_keys"], condition=~Q(label_keys=[]), name="issue_by_label"),
-            GinIndex(ISSUE_WORDS, name="issue_words"),
+            GinIndex(with_company_word(ISSUE_WORDS), name="issue_words"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["company", "number"], name="issue_number_once"),

@@ -7,8 +7,9 @@ from one numberer per company at a time, so no position can appear behind one th
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import OperationalError, connection, transaction
 from django.db.models import QuerySet
+from psycopg.errors import DiskFull
 
 from reviews import db
 from reviews.db.sql import Slot, compiled
@@ -46,15 +47,26 @@ def number_events(company_id: UUID) -> None:
                 return
 
 
+def _number_if_possible(company_id: UUID) -> None:
+    """On a full disk, those that have a position can still be read."""
+    try:
+        number_events(company_id)
+    except OperationalError as error:
+        if not isinstance(error.__cause__, DiskFull):
+            raise
+
+
 def events_after(company_id: UUID, cursor: int, limit: int) -> list[Event]:
-    number_events(company_id)
+    """Their details are read only when asked for."""
+    _number_if_possible(company_id)
     # Most waiters find nothing, and should pay little for it.
     if not _after.rows(company_id, cursor):
         return []
-    return list(Event.objects.filter(company_id=company_id, position__gt=cursor).order_by("position")[:limit])
+    later = Event.objects.filter(company_id=company_id, position__gt=cursor)
+    return list(later.defer("details").order_by("position")[:limit])
 
 
 def company_events(company_id: UUID) -> QuerySet[Event]:
     """All that had committed when this was called, in order."""
-    number_events(company_id)
+    _number_if_possible(company_id)
     return Event.objects.filter(company_id=company_id, position__isnull=False).order_by("position")

@@ -1,4 +1,4 @@
-"""Finding, listing and searching issues."""
+"""Finding and listing issues."""
 
 import re
 from collections.abc import Iterable
@@ -6,20 +6,18 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, Exists, ExpressionWrapper, OuterRef, Q, QuerySet
 
 from reviews.actors import Actor
 from reviews.db.sql import Slot, among, compiled
-from reviews.models import Blocker, CheckoutLock, Comment, Company, Document, Issue, Run, live_run
-from reviews.models.comments import COMMENT_WORDS
-from reviews.models.issues import ISSUE_WORDS
+from reviews.models import Blocker, CheckoutLock, Company, Document, Issue, Run, live_run
 from reviews.policy import labels
 from reviews.queries.lookups import by_id, own, parse_id
 from reviews.queries.stages import Stages, stages_of
 from reviews.refusals import Refusal
 
 IDENTIFIER = re.compile(r"[A-Za-z][A-Za-z0-9]{0,9}-[0-9]{1,10}")
+LONG_TEXTS = ("description", "review_instructions")
 SORT_COLUMNS = {"number": "number", "created": "number", "updated": "updated_at", "id": "id"}
 
 
@@ -75,7 +73,7 @@ def find_issue(actor: Actor, reference: str) -> Issue:
 
 def with_holders(issues: QuerySet[Issue]) -> QuerySet[Issue]:
     holder_is_live = ExpressionWrapper(live_run("lock__run__"), output_field=BooleanField())
-    return issues.select_related("lock__run").annotate(holder_is_live=holder_is_live)
+    return issues.select_related("lock__run").defer("lock__run__result").annotate(holder_is_live=holder_is_live)
 
 
 def snapshots(issues: Iterable[Issue]) -> list[Snapshot]:
@@ -91,6 +89,11 @@ def snapshots(issues: Iterable[Issue]) -> list[Snapshot]:
 @compiled
 def in_full(ids: Slot) -> QuerySet[Issue]:
     return with_holders(Issue.objects.filter(among("id", ids)))
+
+
+@compiled
+def _in_brief(ids: Slot) -> QuerySet[Issue]:
+    return with_holders(Issue.objects.filter(among("id", ids))).defer(*LONG_TEXTS)
 
 
 def find_snapshot(actor: Actor, reference: str) -> Snapshot:
@@ -112,8 +115,8 @@ def find_in_detail(actor: Actor, reference: str) -> Snapshot:
 
 
 def snapshots_of(ids: list[UUID]) -> list[Snapshot]:
-    """In the order given."""
-    found = {snapshot.issue.id: snapshot for snapshot in snapshots(in_full(ids))}
+    """In the order given. Their long texts are read only when asked for."""
+    found = {snapshot.issue.id: snapshot for snapshot in snapshots(_in_brief(ids))}
     return [found[id] for id in ids]
 
 
@@ -142,19 +145,3 @@ def document_summaries(issue_id: Slot) -> QuerySet[Document]:
 def labelled(issues: QuerySet[Issue], names: Iterable[str]) -> QuerySet[Issue]:
     """Those with any of these labels."""
     return issues.filter(~Q(label_keys=[]), label_keys__overlap=[labels.key(name) for name in names])
-
-
-def search(issues: QuerySet[Issue], text: str) -> QuerySet[Issue]:
-    """Those with this identifier, or with these words in their title and description or in a comment."""
-    matches = Issue.objects.alias(words=ISSUE_WORDS).filter(words=_words(text)).values("id")
-    discussed = search_comments(Comment.objects.all(), text).values("issue_id")
-    identified = Issue.objects.filter(identifier=text.strip().upper()).values("id")
-    return issues.filter(id__in=matches.union(discussed, identified))
-
-
-def search_comments(comments: QuerySet[Comment], text: str) -> QuerySet[Comment]:
-    return comments.alias(words=COMMENT_WORDS).filter(Q(words=_words(text)))
-
-
-def _words(text: str) -> SearchQuery:
-    return SearchQuery(text, config="english", search_type="websearch")

@@ -58,7 +58,7 @@ def test_claim_next_with_nothing_to_do(team, exactly):
 def test_list_and_inbox_however_many_issues(team, exactly, issues):
     for _ in range(issues):
         team.qa.take(team.review())
-    with exactly(4):
+    with exactly(5):
         assert len(team.qa.get(f"{team.url}/issues")) == issues
-    with exactly(6):
+    with exactly(7):
         assert len(team.qa.get("/me/inbox")) == issues

@@ -8,7 +8,7 @@ import pytest
 
 from tests.live import eventually
 from tests.server.cast import Cast, bearer, metric, ok
-from tracker.server.front import BODY_LIMIT, WEBHOOK_BODY_LIMIT
+from tracker.server.bodies import BODY_LIMIT, WEBHOOK_BODY_LIMIT
 from tracker.server.messages import Request
 
 WEBHOOK = "/webhooks/nobody"
@@ -65,7 +65,7 @@ def test_a_request_cut_off_in_its_body_is_not_carried_out(server, framing):
     with socket.create_connection(("127.0.0.1", server.port)) as caller:
         caller.sendall((head + framing).encode())
         cast.issue()  # by now the server has begun to read
-    assert eventually(lambda: logged(server, agent))["status"] == 499
+    assert eventually(lambda: logged(server, agent))["status"] == (400 if "chunked" in framing else 499)
     assert ok(cast.admin.get(f"/agents/{agent}"))["status"] != "paused"
 
 

@@ -1,11 +1,11 @@
 """What every route does, in the order that its checks run: identity, existence, input, replay, then the action."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Generic, TypeVar
 
-from django.http import HttpResponse
+from django.http import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
@@ -55,18 +55,18 @@ def operation(
     query: type[inputs.Query] | None = None,
     holds_secret: bool = False,
     takes_agent_key: bool = False,
-) -> Callable[[Callable[..., Any]], Callable[..., HttpResponse]]:
+) -> Callable[[Callable[..., Any]], Callable[..., HttpResponseBase]]:
     """Make a method of an `Endpoint` a route.
 
     It is called with the objects that its path names, and with `body` and `query` if it declares them. Its docstring
-    and return type go into the OpenAPI schema.
+    and return type go into the OpenAPI schema. A read may return an iterator, for a list that is sent as it is read.
     """
 
-    def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponse]:
+    def decorate(handler: Callable[..., Any]) -> Callable[..., HttpResponseBase]:
         spec = Operation(handler, body, query, statuses or (200,), holds_secret, takes_agent_key)
 
         @wraps(handler)
-        def view(self: Endpoint, request: Request, **path: str) -> HttpResponse:
+        def view(self: Endpoint, request: Request, **path: str) -> HttpResponseBase:
             return self.perform(spec, request, path)
 
         vars(view)["operation"] = spec
@@ -96,7 +96,7 @@ class Endpoint(APIView):
             return find_agent(self.actor, reference, **inputs.read(inputs.AgentQuery, self.request.query_params))
         return LOOKUPS[name](self.actor, reference) if name in LOOKUPS else reference
 
-    def perform(self, spec: Operation, request: Request, path: Mapping[str, str]) -> HttpResponse:
+    def perform(self, spec: Operation, request: Request, path: Mapping[str, str]) -> HttpResponseBase:
         writes = request.method not in ("GET", "HEAD")
         if writes and self.actor.agent_id and not self.actor.run_id and not spec.takes_agent_key:
             raise Refusal(Code.RUN_TOKEN_REQUIRED, "An agent's key only reads and opens runs. Use a run's token.")
@@ -117,24 +117,24 @@ class Endpoint(APIView):
                 arguments["body"] = body
         headers: dict[str, str] = {}
 
-        def answer() -> Answer:
+        def call() -> Reply[Any]:
             result = spec.handler(self, **arguments)
             reply = result if isinstance(result, Reply) else Reply(result)
             if reply.wait:
                 headers["X-Baton-Wait"] = wire.encode(reply.wait).decode()
-            if secret := spec.holds_secret or reply.holds_secret:
+            if spec.holds_secret or reply.holds_secret:
                 headers["Cache-Control"] = "no-store"
-            status = reply.status or (204 if reply.data is None else spec.statuses[0])
-            content = b"" if status == 204 else wire.encode(reply.data)
-            return Answer(status, content, storable=not secret and not reply.wait)
+            return reply
 
-        if not key:
-            done = answer()
-        else:
+        if key:
             fingerprint = f"{request.method} {request.path} ".encode() + wire.encode(sent, sort_keys=True)
-            done, replayed = once(self.actor, key, fingerprint, answer)
+            done, replayed = once(self.actor, key, fingerprint, lambda: _answer(spec, call()))
             if replayed:
                 headers["Idempotent-Replayed"] = "true"
+        elif isinstance((reply := call()).data, Iterator):
+            return wire.respond_with_list(reply.data, headers)
+        else:
+            done = _answer(spec, reply)
         return wire.respond(done.status, done.body, headers)
 
     def _take_idempotency_key(self, request: Request, body: dict[str, Any]) -> str:
@@ -145,3 +145,9 @@ class Endpoint(APIView):
                 Code.INVALID_REQUEST, f"An Idempotency-Key has {inputs.IDEMPOTENCY_KEY_LENGTH} characters at most."
             )
         return key
+
+
+def _answer(spec: Operation, reply: Reply[Any]) -> Answer:
+    status = reply.status or (204 if reply.data is None else spec.statuses[0])
+    content = b"" if status == 204 else wire.encode(reply.data)
+    return Answer(status, content, storable=not (spec.holds_secret or reply.holds_secret or reply.wait))

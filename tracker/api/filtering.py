@@ -16,7 +16,7 @@ class Filters(django_filters.FilterSet):  # type: ignore[misc]
 
     @classmethod
     def narrow(cls, rows: QuerySet[Row], request: Request) -> QuerySet[Row]:
-        filters = cls(request.query_params, rows)
+        filters = cls(request.query_params, rows, request=request)
         if not filters.is_valid():
             raise ValidationError({name: list(messages) for name, messages in filters.errors.items()})
         narrowed: QuerySet[Row] = filters.qs

@@ -3,6 +3,8 @@
 import inspect
 import re
 import typing
+from collections.abc import Iterator
+from types import GenericAlias
 from typing import Any
 
 from django_filters.rest_framework import DjangoFilterBackend
@@ -59,12 +61,17 @@ class OperationSchema(AutoSchema):
         shape = typing.get_type_hints(self.operation.handler)["return"]
         if typing.get_origin(shape) is Reply:
             (shape,) = typing.get_args(shape)
+        if typing.get_origin(shape) is Iterator:
+            shape = GenericAlias(list, typing.get_args(shape))
         statuses = (204,) if shape is type(None) else self.operation.statuses
         responses: dict[int | str, Any] = {
             status: None if status == 204 else self._describe(shape) for status in statuses
         }
         refusal = OpenApiResponse(self._describe(ErrorShape), "A refusal. Nothing was changed.")
-        return responses | {"4XX": refusal, 503: OpenApiResponse(refusal.response, "The database is away.")}
+        return responses | {
+            "4XX": refusal,
+            503: OpenApiResponse(refusal.response, "Try again in a moment."),
+        }
 
     def _describe(self, shape: Any) -> dict[str, Any]:
         # Imported here to keep it out of every server process's memory.

@@ -1,13 +1,17 @@
 """JSON in and out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import orjson
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 
 from reviews import limits
 from reviews.refusals import Code, Refusal, invalid
+
+# A list that is longer than this is sent as it is read.
+PART_BYTES = 1024 * 1024
 
 
 def encode(data: object, *, sort_keys: bool = False) -> bytes:
@@ -16,6 +20,24 @@ def encode(data: object, *, sort_keys: bool = False) -> bytes:
 
 def respond(status: int, body: bytes, headers: dict[str, str] | None = None) -> HttpResponse:
     return HttpResponse(body, status=status, content_type="application/json", headers=headers)
+
+
+def respond_with_list(items: Iterator[object], headers: dict[str, str]) -> HttpResponse | StreamingHttpResponse:
+    parts = _parts(items)
+    if len(first := next(parts)) < PART_BYTES:
+        return respond(200, first, headers)
+    return StreamingHttpResponse(chain([first], parts), content_type="application/json", headers=headers)
+
+
+def _parts(items: Iterator[object]) -> Iterator[bytes]:
+    part = bytearray(b"[")
+    for number, item in enumerate(items):
+        part += b"," if number else b""
+        part += encode(item)
+        if len(part) >= PART_BYTES:
+            yield bytes(part)
+            part.clear()
+    yield bytes(part + b"]")
 
 
 def read_object(request: HttpRequest) -> dict[str, Any]:

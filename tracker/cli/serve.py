@@ -4,14 +4,15 @@ import logging
 import os
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import NoReturn
 
 import click
 
 from tracker.cli.data_option import data_option
-from tracker.server import bootstrap, env, web
+from tracker.server import bootstrap, disk, env, web
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
 from tracker.server.postgres import EmbeddedPostgres
@@ -34,9 +35,8 @@ def serve(data: DataDirectory, host: str, port: int, workers: int, jobs: bool) -
     address = web.Address(host, port)
     os.environ["BATON_PUBLIC_URL"] = env.text("BATON_PUBLIC_URL", address.url)
     data.create()
-    with stopping_on_signals(), data.exclusively():
+    with stopping_on_signals(), data.exclusively(), _shared_metrics(data):
         address.require_free()
-        _share_metrics(data)
         with bootstrap.opened(data) as embedded:
             # These need Django, and the metrics' directory, to be set up.
             from tracker.asgi import application
@@ -45,6 +45,8 @@ def serve(data: DataDirectory, host: str, port: int, workers: int, jobs: bool) -
             bootstrap.migrate()
             bootstrap.install(data)
             _check_secret_key(data)
+            if embedded:
+                disk.watch(data.path)
             ip = address.require_free()  # again, because a first start takes a while
             roles: dict[str, Callable[[], None]] = {
                 "web": partial(web.run, application, ip=ip, port=port, workers=workers),
@@ -73,11 +75,19 @@ def worker(data: DataDirectory) -> None:
             _keep_running(supervisor, embedded)
 
 
-def _share_metrics(data: DataDirectory) -> None:
+@contextmanager
+def _shared_metrics(data: DataDirectory) -> Iterator[None]:
     """prometheus_client reads this variable when it is imported."""
     shutil.rmtree(data.metrics, ignore_errors=True)
-    data.metrics.mkdir()
+    try:
+        data.metrics.mkdir(mode=0o700)
+    except OSError as error:
+        raise OperatorError(f"Cannot make {data.metrics} for the metrics: {error.strerror}.") from error
     os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(data.metrics)
+    try:
+        yield
+    finally:
+        shutil.rmtree(data.metrics, ignore_errors=True)
 
 
 def _check_secret_key(data: DataDirectory) -> None:
@@ -95,9 +105,13 @@ def _keep_running(supervisor: Supervisor, embedded: EmbeddedPostgres | None) -> 
     while True:
         time.sleep(0.25)
         supervisor.respawn_dead()
-        if embedded and not embedded.postmaster():
+        if embedded and embedded.postmaster():
+            disk.keep_reserve(embedded.data)
+        elif embedded:
             logger.warning("PostgreSQL has stopped; starting it again")
             try:
                 embedded.ensure_started()
             except OperatorError as error:
                 logger.error("%s", error.message)
+            except OSError as error:
+                logger.error("PostgreSQL did not start: %s", error)

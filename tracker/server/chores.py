@@ -11,6 +11,8 @@ from django.db import connection, transaction
 from procrastinate.contrib.django import app
 
 from reviews.actions.sweep import sweep
+from reviews.db.deadlines import set_for_thread
+from tracker.server import deadlines, supervisor
 from tracker.server.outages import outage
 
 logger = logging.getLogger(__name__)
@@ -22,22 +24,41 @@ RESCUE_LOCK = 0x6261746F6F
 
 
 def start() -> None:
-    for chore, seconds in (sweep, 1), (retry_stalled_jobs, 1), (prune_jobs, 3600), (SessionStore.clear_expired, 3600):
-        threading.Thread(target=_repeat, args=[chore, seconds], name=chore.__name__, daemon=True).start()
+    for chore, seconds in (_sweep, 1), (retry_stalled_jobs, 1), (prune_jobs, 3600), (SessionStore.clear_expired, 3600):
+        threading.Thread(target=_repeat, args=[chore, seconds], name=_name(chore), daemon=True).start()
+
+
+def _name(chore: Callable[[], object]) -> str:
+    return chore.__name__.lstrip("_")
 
 
 def _repeat(chore: Callable[[], object], seconds: float) -> None:
+    is_frequent = seconds < 60
+    if is_frequent:
+        set_for_thread(deadlines.for_requests())
     while True:
         try:
             chore()
         except Exception as error:
             if cause := outage(error):
-                logger.warning("%s could not reach the database: %s", chore.__name__, cause)
+                logger.warning("%s could not reach the database: %s", _name(chore), cause)
             else:
-                logger.exception("%s failed", chore.__name__)
-        if seconds > 60:
+                logger.exception("%s failed", _name(chore))
+        if not is_frequent:
             connection.close()
         time.sleep(seconds)
+
+
+def _sweep() -> None:
+    """A long round is not a stuck one, so each statement counts as a sign of life."""
+
+    def beating(execute: Callable[..., object], *statement: object) -> object:
+        supervisor.beat()
+        return execute(*statement)
+
+    supervisor.beat()
+    with connection.execute_wrapper(beating):
+        sweep()
 
 
 @transaction.atomic

@@ -3,6 +3,7 @@
 Client commands import this for `credentials.json` and must start fast, so filelock is imported where it is used.
 """
 
+import hashlib
 import os
 import secrets
 import tempfile
@@ -16,6 +17,8 @@ from platformdirs import user_data_path
 from tracker.server import env
 from tracker.server.errors import OperatorError
 
+SHARED_MEMORY = Path("/dev/shm")
+
 
 class DataDirectory:
     """Names the directory's files. Nothing is created until `create` is called."""
@@ -25,7 +28,9 @@ class DataDirectory:
         self.path = chosen.expanduser().resolve()
         self.credentials = self.path / "credentials.json"
         self.secret_key = self.path / "secret-key"
-        self.metrics = self.path / "metrics"
+        # These files are mapped into memory, so on a full disk a write to them would kill the process.
+        in_memory = SHARED_MEMORY / f"baton-metrics-{hashlib.sha256(bytes(self.path)).hexdigest()[:16]}"
+        self.metrics = in_memory if os.access(SHARED_MEMORY, os.W_OK) else self.path / "metrics"
 
     def create(self) -> None:
         from filelock import FileLock

@@ -6,10 +6,11 @@ from psycopg.conninfo import conninfo_to_dict
 from tracker.server import env
 from tracker.server.errors import OperatorError
 
+CONNECT_SECONDS = 4
 # Without these, a connection to a machine that has vanished hangs for hours. A URL's own parameters win.
 CONNECTION_DEFAULTS = {
     "application_name": "baton",
-    "connect_timeout": 5,
+    "connect_timeout": CONNECT_SECONDS,
     "keepalives_idle": 10,
     "keepalives_interval": 2,
     "keepalives_count": 3,

@@ -2,92 +2,98 @@
 
 import asyncio
 import logging
-import re
 import signal
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
-from tracker.server import metrics
+from tracker.server import bodies, metrics
+from tracker.server.admission import Admission
+from tracker.server.bodies import Receive
 from tracker.server.messages import Request, Response, Scope
 from tracker.server.waiting import WaitingRoom
 
-Receive = Callable[[], Awaitable[dict[str, Any]]]
 Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 access_log = logging.getLogger("tracker.access")
 
-BODY_LIMIT = 2 * 1024 * 1024
-CHANGE_BODY_LIMIT = 8 * 1024 * 1024
-WEBHOOK_BODY_LIMIT = 25 * 1024 * 1024
-BODY_SECONDS = 60
-POLLED_ROUTES = ("/claim-next", "/events")
 CLIENT_GONE = 499  # nginx's status for it; only ever logged
-
-
-class Disconnected(Exception):
-    pass
+CUT_SHORT = 598  # likewise only logged: a large reply began, and could not be finished
+SLICE = 128 * 1024
+SLICE_SECONDS = 30
 
 
 class Front:
     def __init__(self, handle: Callable[[Request], Response], room: WaitingRoom, *, threads: int) -> None:
         self._handle = handle
         self._room = room
-        self._threads = ThreadPoolExecutor(threads, "request")
-        # After a restart every waiter asks at once. They queue here, and not ahead of everyone else.
-        self._pollers_share = asyncio.Semaphore(max(1, threads // 2))
+        self._admission = Admission(threads)
+        self._bodies = bodies.Bodies()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await self._lifespan(receive, send)
-        else:
-            await self._http(scope, receive, send)
-
-    async def _http(self, scope: Scope, receive: Receive, send: Send) -> None:
+            return
         request = Request(scope)
         try:
-            response = await self._read_body(request, receive) or await self._answer(request, receive)
-        except Disconnected:
-            _record(request, Response(CLIENT_GONE))
-            return
-        headers = [*response.headers, (b"x-request-id", request.id.encode())]
-        await send({"type": "http.response.start", "status": response.status, "headers": headers})
-        await send({"type": "http.response.body", "body": response.body})
-        _record(request, response)
+            _record(request, await self._http(request, receive, send))
+        finally:
+            self._bodies.forget(request)
+
+    async def _http(self, request: Request, receive: Receive, send: Send) -> Response:
+        try:
+            await self._bodies.read(request, receive)
+        except bodies.Refused as refused:
+            return await _send(request, refused.response, send)
+        except bodies.Disconnected:
+            message = "The body broke off, or its chunks are malformed."
+            refusal = await _send(request, Response.refusal(400, "invalid_request", message), send)
+            return refusal if "HTTP_TRANSFER_ENCODING" in request.variables else Response(CLIENT_GONE)
+        response = await self._answer(request, receive)
+        if response.rest is None:
+            return await _send(request, response, send)
+        gate = self._admission.large_replies(request)
+        if not gate.locked():
+            async with gate:
+                return await self._stream(request, response, receive, send)
+        del response  # it waits with nothing in memory, and then reads again
+        async with gate:
+            return await self._stream(request, await self._answer(request, receive), receive, send)
 
     async def _answer(self, request: Request, receive: Receive) -> Response:
-        async with self._pollers_share if request.path.endswith(POLLED_ROUTES) else nullcontext():
+        mark = 0
+
+        def handle() -> Response:
+            nonlocal mark
             mark = self._room.mark()
-            response = await asyncio.get_running_loop().run_in_executor(self._threads, self._handle, request)
-        if response.wait is None:
+            return self._handle(request)
+
+        response = await self._admission.answer(request, handle)
+        if response.wait is None or len(request.body) > bodies.SMALL_BODY:  # a waiter keeps its body
             return response
         with metrics.WAITERS.track_inprogress():
             # With the body read, the only message left to receive is the disconnect.
             return await self._room.wait(request, response, mark=mark, disconnected=receive())
 
-    async def _read_body(self, request: Request, receive: Receive) -> Response | None:
-        """Fills in the request's body, or returns the refusal."""
-        limit = _body_limit(request.path)
-        declared = int(request.variables.get("CONTENT_LENGTH", "0").partition(",")[0])
-        body, more = bytearray(), True
-        try:
-            async with asyncio.timeout(BODY_SECONDS):
-                while more and max(declared, len(body)) <= limit:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":
-                        raise Disconnected
-                    body += message["body"]
-                    more = message["more_body"]
-        except TimeoutError:
-            return Response.refusal(408, "invalid_request", f"The body did not arrive within {BODY_SECONDS} seconds.")
-        if max(declared, len(body)) > limit:
-            if more and "HTTP_EXPECT" not in request.variables:
-                await _discard_body(receive)
-            return Response.refusal(413, "too_large", f"Send a body of at most {limit} bytes.", limit=limit)
-        request.body = bytes(body)
-        return None
+    async def _stream(self, request: Request, response: Response, receive: Receive, send: Send) -> Response:
+        """No faster than the caller reads. After a failure the last chunk is not sent, so the caller can tell."""
+        if response.rest is None:
+            return await _send(request, response, send)
+        await send(_head(request, response))
+        part: bytes | None = b"" if request.method == "HEAD" else response.body
+        response.body, gone = b"", asyncio.ensure_future(receive())
+        with suppress(TimeoutError):
+            while part and not gone.done():
+                for start in range(0, len(part), SLICE):
+                    async with asyncio.timeout(SLICE_SECONDS):
+                        await send(_body(part[start : start + SLICE], more=True))
+                part = await self._admission.resume(request, response.rest)
+        gone.cancel()
+        if part != b"":
+            return Response(CUT_SHORT, route=response.route)
+        await send(_body(b""))
+        return response
 
     async def _lifespan(self, receive: Receive, send: Send) -> None:
         await receive()
@@ -101,12 +107,19 @@ class Front:
         await send({"type": "lifespan.shutdown.complete"})
 
 
-async def _discard_body(receive: Receive) -> None:
-    """Most clients read the reply only after sending everything, and would see a reset instead of the refusal."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(1):
-            while (await asyncio.wait_for(receive(), 0.2)).get("more_body"):
-                pass
+async def _send(request: Request, response: Response, send: Send) -> Response:
+    await send(_head(request, response))
+    await send(_body(response.body))
+    return response
+
+
+def _head(request: Request, response: Response) -> dict[str, Any]:
+    headers = [*response.headers, (b"x-request-id", request.id.encode())]
+    return {"type": "http.response.start", "status": response.status, "headers": headers}
+
+
+def _body(part: bytes, *, more: bool = False) -> dict[str, Any]:
+    return {"type": "http.response.body", "body": part, "more_body": more}
 
 
 def _record(request: Request, response: Response) -> None:
@@ -120,9 +133,3 @@ def _record(request: Request, response: Response) -> None:
         "ms": round(seconds * 1000, 1),
     }
     access_log.info("request", extra={"fields": fields})
-
-
-def _body_limit(path: str) -> int:
-    if path.startswith("/webhooks/"):
-        return WEBHOOK_BODY_LIMIT
-    return CHANGE_BODY_LIMIT if re.match("/api/issues/[^/]+/changes/", path) else BODY_LIMIT

@@ -1,13 +1,19 @@
 """Django's WSGI handler. It blocks, so the front calls it on its threads."""
 
+import logging
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import orjson
 from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
-from tracker.server import logs
+from tracker.server import disk, logs
 from tracker.server.messages import Request, Response, Wait
+from tracker.server.outages import outage
+
+logger = logging.getLogger(__name__)
 
 
 class FullHandler(WSGIHandler):
@@ -23,6 +29,8 @@ class Handlers:
         self._handler = FullHandler()
 
     def __call__(self, request: Request, replay: bool = False) -> Response:
+        if not request.is_read and not request.is_heartbeat and disk.is_full():
+            return Response.unavailable("disk_full", "Baton's disk is full, so it only reads. Tell its operator.")
         response = Response(500)
 
         def start_response(status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
@@ -37,8 +45,24 @@ class Handlers:
         environ = request.environ(replay=replay)
         content: Any = self._handler(environ, start_response)
         try:
-            response.body = b"".join(content)
+            if content.streaming and "Content-Length" not in content:
+                parts = iter(content.streaming_content)
+                response.body, response.rest = next(parts), partial(_next_part, request, parts)
+            else:
+                response.body = b"".join(content)
         finally:
             content.close()
         response.route = environ.get("baton.route")
         return response
+
+
+def _next_part(request: Request, parts: Iterator[bytes]) -> bytes | None:
+    logs.request_id.set(request.id)
+    try:
+        return next(parts, b"")
+    except Exception as error:
+        if cause := outage(error):
+            logger.warning("A large reply was cut short: %s", cause)
+        else:
+            logger.exception("A large reply was cut short")
+        return None

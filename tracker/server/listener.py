@@ -43,7 +43,8 @@ async def listen(hint: Callable[[str], None]) -> None:
     while True:
         try:
             async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as connection:
-                await _subscribe(connection)
+                async with asyncio.timeout(PROBE_SECONDS):
+                    await _subscribe(connection)
                 complaint = None
                 hint(EVERYONE)  # whatever was notified before now was missed
                 await _relay(connection, hint)

@@ -5,16 +5,21 @@ import re
 import secrets
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import orjson
+
+from reviews import tokens
 
 Scope = dict[str, Any]
 
 # The paths for programs. They answer in JSON, and need no session.
 LEAN_PREFIXES = ("/api/", "/webhooks/", "/metrics")
 REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
+COMPANY_MARK = 8
+COMPANY_PATH = re.compile(r"/api/companies/([^/]+)")
 UNPREFIXED = {"HTTP_CONTENT_TYPE": "CONTENT_TYPE", "HTTP_CONTENT_LENGTH": "CONTENT_LENGTH"}
 
 
@@ -28,6 +33,28 @@ class Request:
         offered = self.variables.get("HTTP_X_REQUEST_ID", "")
         self.id = offered if REQUEST_ID.fullmatch(offered) else secrets.token_hex(8)
         self._scope = scope
+
+    @property
+    def query(self) -> bytes:
+        return bytes(self._scope["query_string"])
+
+    @property
+    def is_read(self) -> bool:
+        return self.method in ("GET", "HEAD")
+
+    @property
+    def is_heartbeat(self) -> bool:
+        return self.path.startswith("/api/heartbeat-runs/") and self.path.endswith("/heartbeat")
+
+    @property
+    def party(self) -> str:
+        """Whose share of the server it uses: its company's, where that shows without a query, and else its caller's."""
+        if self.path.startswith("/webhooks/"):
+            return self.path
+        if company := COMPANY_PATH.match(self.path):
+            return company[1][:COMPANY_MARK].lower()
+        credential = self.variables.get("HTTP_AUTHORIZATION") or self.variables.get("HTTP_COOKIE", "")
+        return credential.partition(tokens.RUN_PREFIX)[2][:COMPANY_MARK] or credential
 
     def environ(self, *, replay: bool) -> dict[str, Any]:
         scope = self._scope
@@ -78,6 +105,8 @@ class Wait:
     retry: float
     queue: str | None = None
     drained: bool = False
+    # Set if all in the queue ask the same, so that one's reply will do for any other who may read this company.
+    shared_within: str | None = None
 
 
 @dataclass(slots=True)
@@ -87,8 +116,21 @@ class Response:
     body: bytes = b""
     route: str | None = None
     wait: Wait | None = None
+    # For a large reply. It blocks, and gives the next part, then an empty one, or None after a failure.
+    rest: Callable[[], bytes | None] | None = None
+
+    @property
+    def is_news(self) -> bool:
+        """Whether it holds, whole, what a waiter waited for."""
+        return self.status == 200 and self.wait is None and self.rest is None
 
     @classmethod
     def refusal(cls, status: int, code: str, error: str, **details: object) -> Self:
         body = orjson.dumps({"error": error, "code": code, "details": details})
         return cls(status, [(b"content-type", b"application/json"), (b"connection", b"close")], body)
+
+    @classmethod
+    def unavailable(cls, cause: str, error: str) -> Self:
+        response = cls.refusal(503, "unavailable", error, cause=cause)
+        response.headers.append((b"retry-after", b"1"))
+        return response

@@ -1,4 +1,4 @@
-"""Answers 503 rather than 500, on every route, while the database is away."""
+"""Answers 503 rather than 500, on every route, while the database is away, slow or full."""
 
 import logging
 import sys
@@ -8,7 +8,7 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.deprecation import MiddlewareMixin
 from django.views import defaults
-from psycopg.errors import IdleInTransactionSessionTimeout
+from psycopg.errors import DiskFull, IdleInTransactionSessionTimeout, LockNotAvailable, QueryCanceled
 
 from tracker.server.errors import first_line
 from tracker.server.messages import LEAN_PREFIXES
@@ -22,6 +22,12 @@ OUTAGES = (
     psycopg.InterfaceError,
     IdleInTransactionSessionTimeout,
 )
+AWAY = "database_away", "Baton cannot reach its database. Try again in a moment."
+CAUSES: dict[type, tuple[str, str]] = {
+    LockNotAvailable: ("locked", "Something that this needs is locked by a slow write. Try again in a moment."),
+    QueryCanceled: ("too_slow", "The database took too long over this. Ask for less, or try again in a moment."),
+    DiskFull: ("disk_full", "The database's disk is full. Tell Baton's operator."),
+}
 
 
 def outage(error: BaseException | None) -> str | None:
@@ -31,13 +37,19 @@ def outage(error: BaseException | None) -> str | None:
     return None if error is None else first_line(error) or type(error).__name__
 
 
+def _driver_error(error: BaseException | None) -> BaseException | None:
+    while error is not None and not isinstance(error, psycopg.Error):
+        error = error.__cause__ or error.__context__
+    return error
+
+
 def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
-    if not (cause := outage(error)):
+    if not (said := outage(error)):
         return None
-    logger.warning("The database is away: %s", cause)
-    message = "Baton cannot reach its database. Try again in a moment."
+    cause, message = CAUSES.get(type(_driver_error(error)), AWAY)
+    logger.warning("%s: %s", message.partition(".")[0], said)
     if request.path.startswith(LEAN_PREFIXES):
-        refusal = {"error": message, "code": "unavailable", "details": {}}
+        refusal = {"error": message, "code": "unavailable", "details": {"cause": cause}}
         return JsonResponse(refusal, status=503, headers={"Retry-After": "1"})
     return HttpResponse(message, content_type="text/plain", status=503, headers={"Retry-After": "1"})
 

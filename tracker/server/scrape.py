@@ -1,5 +1,6 @@
 """What GET /metrics reports: the web processes' counts, and gauges read from the database."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import psutil
 from django.db import connection
-from django.db.models import Count, Q
+from django.db.models import Count, F, Q
 from django.db.models.functions import Now
 from procrastinate.contrib.django.models import ProcrastinateJob, ProcrastinateWorker
 from prometheus_client import REGISTRY, multiprocess
@@ -18,6 +19,7 @@ from prometheus_client.registry import Collector
 
 from reviews.models import Issue, Recovery, Run, StageType, live_run
 from reviews.models.landing import Merge
+from reviews.models.sweeps import LastSweep
 from reviews.models.waits import STUCK
 from tracker.server.chores import STALLED_SECONDS
 
@@ -56,6 +58,9 @@ def _from_database() -> Iterator[Metric]:
         yield GaugeMetricFamily("baton_job_delay_seconds", "The wait of the oldest due job.", cursor.fetchone()[0])
     alive = ProcrastinateWorker.objects.filter(last_heartbeat__gt=Now() - timedelta(seconds=STALLED_SECONDS))
     yield GaugeMetricFamily("baton_job_workers_alive", "1 while any job process sends heartbeats.", alive.exists())
+    age = LastSweep.objects.values_list(Now() - F("finished_at"), flat=True).first()
+    seconds = math.inf if age is None else age.total_seconds()
+    yield GaugeMetricFamily("baton_sweep_age_seconds", "The time since any job process finished a sweep.", seconds)
     yield GaugeMetricFamily("baton_live_runs", "Runs whose lease holds.", Run.objects.filter(live_run()).count())
     recoveries = Recovery.objects.filter(status=Recovery.Status.OPEN)
     yield GaugeMetricFamily("baton_open_recoveries", "Issues whose run was lost.", recoveries.count())

@@ -15,10 +15,15 @@ EVERYONE = "*"  # the topic of every waiter: what was notified is not known
 URGENT_THREADS = 2
 REMEMBERED_NOTIFICATIONS = 4096
 LINGER_SECONDS = 60
+SHARED_AT_ONCE = 500
 
 
 class Listen(Protocol):
     def __call__(self, notify: Callable[[str], None], /) -> Coroutine[Any, Any, None]: ...
+
+
+# Whether a request's caller may read a company now. It blocks.
+MayRead = Callable[[Request, str], bool]
 
 
 class Waiter:
@@ -27,6 +32,7 @@ class Waiter:
         self.reply = reply
         self.topics = [*wait.topics, EVERYONE]
         self.queue: object = wait.queue or self
+        self.shared_within = wait.shared_within
         self.over = asyncio.Event()
         self.replaying = asyncio.Lock()
         self.retry: asyncio.TimerHandle | None = None
@@ -35,7 +41,8 @@ class Waiter:
 class WaitingRoom:
     """The waiters of one process. Each costs a coroutine; all share one listener and three threads."""
 
-    def __init__(self, replay: Callable[[Request], Response], listen: Listen) -> None:
+    def __init__(self, replay: Callable[[Request], Response], listen: Listen, may_read: MayRead | None = None) -> None:
+        self._may_read = may_read
         self._handle = replay
         self._listen = listen
         self._listener: asyncio.Task[None] | None = None
@@ -109,8 +116,12 @@ class WaitingRoom:
     async def _round(self, topic: str) -> None:
         lane = self._routine if topic == EVERYONE else self._urgent
         for queue in _queues(self._waiters.get(topic, ())):
-            for waiter in queue:
+            for place, waiter in enumerate(queue, 1):
+                if waiter.over.is_set():
+                    continue
                 await self._replay(waiter, lane)
+                if waiter.shared_within and waiter.reply.is_news:
+                    await self._share(waiter.reply, waiter.shared_within, queue[place:], lane)
                 if waiter.over.is_set() or waiter.reply.wait is None:
                     continue
                 if waiter.reply.wait.drained and topic != EVERYONE:
@@ -127,6 +138,22 @@ class WaitingRoom:
                 waiter.over.set()
             else:
                 self._schedule_retry(waiter, waiter.reply.wait)
+
+    async def _share(self, reply: Response, company: str, others: list[Waiter], lane: asyncio.Semaphore) -> None:
+        """A replay for each would cost ten times as much as checking that each may still read."""
+        if not (may_read := self._may_read):
+            return
+
+        def allowed(waiters: list[Waiter]) -> list[Waiter]:
+            return [waiter for waiter in waiters if may_read(waiter.request, company)]
+
+        for start in range(0, len(others), SHARED_AT_ONCE):
+            async with lane:
+                some = others[start : start + SHARED_AT_ONCE]
+                for waiter in await asyncio.get_running_loop().run_in_executor(self._threads, allowed, some):
+                    if not waiter.replaying.locked():
+                        waiter.reply = reply
+                        waiter.over.set()
 
     def _schedule_retry(self, waiter: Waiter, wait: Wait) -> None:
         if waiter.retry:

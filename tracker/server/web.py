@@ -8,14 +8,19 @@ from typing import Any
 
 from django.conf import settings
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
+from reviews.db.deadlines import set_for_process
+from tracker.server import deadlines, env
+from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
 from tracker.server.ports import is_listening
-from tracker.server.supervisor import STOP_SECONDS, follow_parent
+from tracker.server.supervisor import follow_parent
 
 CONNECTIONS_PER_PROCESS = 10_000  # waiters count; callers past this wait to be accepted
+DRAIN_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -49,10 +54,14 @@ class Address:
 
 
 def run(application: Any, *, ip: str, port: int, workers: int) -> None:
+    metrics_directory = DataDirectory().metrics
+
     def load() -> Any:
         follow_parent()
+        metrics_directory.mkdir(mode=0o700, exist_ok=True)  # systemd clears shared memory when its user logs out
         return application
 
+    set_for_process(deadlines.for_requests())
     _allow_many_connections()
     Granian(
         "tracker.asgi:application",
@@ -61,10 +70,13 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
         interface=Interfaces.ASGI,
         workers=workers,
         websockets=False,
+        # While granian waits to learn which version a caller speaks, it has no deadline.
+        http=HTTPModes.auto if env.switch("BATON_HTTP2", default=False) else HTTPModes.http1,
+        http1_settings=HTTP1Settings(header_read_timeout=1000 * env.integer("BATON_SILENCE_SECONDS", 30, minimum=1)),
         backlog=4096,
         backpressure=CONNECTIONS_PER_PROCESS,
         respawn_failed_workers=True,
-        workers_kill_timeout=STOP_SECONDS - 2,
+        workers_kill_timeout=DRAIN_SECONDS,
         log_level=LogLevels.warning,
         log_dictconfig=settings.LOGGING,
     ).serve(target_loader=load, wrap_loader=False)

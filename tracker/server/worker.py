@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
@@ -16,9 +16,11 @@ from django.db import OperationalError, connection
 from procrastinate import PsycopgConnector
 from procrastinate.contrib.django import DjangoApp, app
 from procrastinate.exceptions import ConnectorException
+from procrastinate.worker import Worker
 
 from reviews.core.outbox import DELIVERIES
-from tracker.server import chores
+from reviews.db.deadlines import set_for_process
+from tracker.server import chores, deadlines
 from tracker.server.errors import first_line
 from tracker.server.listener import direct_connection, is_pooled
 
@@ -27,19 +29,33 @@ logger = logging.getLogger(__name__)
 T = TypeVar("T")
 
 POLL_SECONDS = 0.5
+ANSWER_SECONDS = 10
 
 
 class CrashingConnector(PsycopgConnector):
     """A job whose start or end was not recorded stays `doing` for as long as its worker lives. So it must not."""
 
     async def execute_query_async(self, *args: Any, **kwargs: Any) -> None:
-        await _or_crash(super().execute_query_async(*args, **kwargs))
+        await _in_time(super().execute_query_async(*args, **kwargs))
 
     async def execute_query_one_async(self, *args: Any, **kwargs: Any) -> Any:
-        return await _or_crash(super().execute_query_one_async(*args, **kwargs))
+        return await _in_time(super().execute_query_one_async(*args, **kwargs))
+
+    async def execute_query_all_async(self, *args: Any, **kwargs: Any) -> Any:
+        return await _in_time(super().execute_query_all_async(*args, **kwargs))
 
     async def listen_notify(self, *args: Any, **kwargs: Any) -> None:
         await _or_crash(super().listen_notify(*args, **kwargs))
+
+
+async def _in_time(query: Awaitable[T]) -> T:
+    # Not asyncio.timeout: psycopg would go on waiting, for its request to cancel.
+    silence = TimeoutError(f"no answer within {ANSWER_SECONDS} s")
+    alarm = asyncio.get_running_loop().call_later(ANSWER_SECONDS, _crash, silence)
+    try:
+        return await _or_crash(query)
+    finally:
+        alarm.cancel()
 
 
 async def _or_crash(query: Awaitable[T]) -> T:
@@ -55,6 +71,7 @@ def _crash(error: BaseException) -> NoReturn:
 
 
 def run() -> None:
+    set_for_process(deadlines.for_jobs())
     _await_database()
     chores.start()
     try:
@@ -74,7 +91,7 @@ def _await_database() -> None:
 async def _work() -> None:
     parameters = direct_connection()
     async with await psycopg.AsyncConnection.connect(**parameters, autocommit=True) as probe:
-        can_listen = not await is_pooled(probe)
+        can_listen = not await _in_time(is_pooled(probe))
     # A second app only fetches jobs. The tasks stay with Django's, so a job that defers does so in its transaction.
     fetcher = DjangoApp(connector=CrashingConnector(kwargs=parameters, min_size=1, max_size=3, timeout=10))
     fetcher.tasks, fetcher.periodic_registry = app.tasks, app.periodic_registry
@@ -88,19 +105,23 @@ async def _work() -> None:
     stop = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     async with fetcher.open_async():
-        workers = [asyncio.create_task(_lane(fetcher, queues, slots, can_listen)) for queues, slots in lanes]
-        for worker in workers:
-            worker.add_done_callback(lambda _: stop.set())
+        workers = [_worker(fetcher, queues, slots, can_listen) for queues, slots in lanes]
+        running = [asyncio.create_task(worker.run()) for worker in workers]  # type: ignore[no-untyped-call]
+        for task in running:
+            task.add_done_callback(lambda _: stop.set())
         await stop.wait()
-        for worker in workers:
-            worker.cancel()  # procrastinate then finishes the jobs that it has started
-        for worker in workers:
+        for task in running:
+            task.cancel()  # procrastinate then finishes the jobs that it has started
+        while (await asyncio.wait(running, timeout=chores.HEARTBEAT_SECONDS))[1]:
+            await _keep_alive(fetcher, workers)
+        for task in running:
             with suppress(asyncio.CancelledError):
-                await worker
+                await task
 
 
-async def _lane(fetcher: DjangoApp, queues: set[str], slots: int, can_listen: bool) -> None:
-    await fetcher.run_worker_async(
+def _worker(fetcher: DjangoApp, queues: set[str], slots: int, can_listen: bool) -> Worker:
+    return Worker(
+        fetcher,
         queues=sorted(queues),
         concurrency=slots,
         listen_notify=can_listen,
@@ -109,3 +130,10 @@ async def _lane(fetcher: DjangoApp, queues: set[str], slots: int, can_listen: bo
         delete_jobs="successful",
         install_signal_handlers=False,
     )
+
+
+async def _keep_alive(fetcher: DjangoApp, workers: Sequence[Worker]) -> None:
+    """procrastinate sends no heartbeats while it stops, so a job that is still running would be given to another."""
+    for worker in workers:
+        if worker.worker_id is not None:
+            await fetcher.job_manager.update_heartbeat(worker.worker_id)

@@ -1,5 +1,6 @@
 """What an issue's revisions change."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 
@@ -14,6 +15,7 @@ from reviews.models import Issue
 from reviews.models.changes import Change
 from reviews.policy import paths
 from reviews.queries.changes import change_of
+from reviews.queries.texts import each_in_full
 from reviews.refusals import Code, Refusal, invalid
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -63,9 +65,10 @@ def shape(row: Change) -> ChangeShape:
 
 class Changes(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[ChangeSummary]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[ChangeSummary]:
         """List the issue's changes, oldest first, without their diffs."""
-        return [summary(row) for row in issue.changes.defer("diff").order_by("created_at")[inputs.page(query)]]
+        rows = issue.changes.defer("diff").order_by("created_at")
+        return map(summary, each_in_full(rows[inputs.page(query)], "paths"))
 
 
 class OneChange(Endpoint):

@@ -19,6 +19,8 @@ from tracker.api.endpoint import LONGEST_SILENCE_SECONDS, Endpoint, Reply, opera
 from tracker.api.shapes import issues as shapes
 from tracker.server.messages import Wait
 
+BUSY_RETRY_SECONDS = 2  # nothing tells a waiter that a row is free again
+
 
 class CheckoutInput(inputs.Body):
     agent_id = inputs.optional_id()
@@ -93,17 +95,18 @@ class ClaimNext(Endpoint):
         """
         limit = RetryLimit(body["max_attempts"], body["backoff_seconds"]) if "max_attempts" in body else None
         only = sorted(set(body.get("only", ())))
-        if claimed := claim_next(self.actor, limit, only):
+        busy = set[UUID]()
+        if claimed := claim_next(self.actor, limit, only, busy=busy):
             return Reply(shapes.issue(claimed))
-        return Reply(None, wait=self._wait(body["wait_seconds"], only) if body["wait_seconds"] else None)
+        return Reply(None, wait=self._wait(body["wait_seconds"], only, bool(busy)) if body["wait_seconds"] else None)
 
-    def _wait(self, seconds: float, only: list[str]) -> Wait:
+    def _wait(self, seconds: float, only: list[str], met_busy_rows: bool) -> Wait:
         run = find_run(self.actor, str(self.actor.run_id))
         return Wait(
             seconds,
             topics=[events.work_topic(run.company_id, run.agent_id), events.work_topic(run.company_id, None)],
             # Each replay renews the lease.
-            retry=min(run.lease_seconds / 3, LONGEST_SILENCE_SECONDS),
+            retry=min(run.lease_seconds / 3, BUSY_RETRY_SECONDS if met_busy_rows else LONGEST_SILENCE_SECONDS),
             queue=" ".join([str(run.agent_id), *only]),
             drained=pool_is_empty(run.company_id),
         )

@@ -1,5 +1,6 @@
 """Comments on an issue."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from django.db.models import Q
@@ -10,6 +11,7 @@ from reviews import limits
 from reviews.actions.comments import add_comment
 from reviews.models import Issue
 from reviews.queries.lookups import by_id
+from reviews.queries.texts import each_in_full
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.shapes import comments as shapes
@@ -32,7 +34,7 @@ class CommentPage(inputs.Page):
 
 class Comments(Endpoint):
     @operation(query=CommentPage)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[shapes.CommentShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[shapes.CommentShape]:
         """List comments, newest first."""
         sign, beyond = ("-", "lt") if query["order"] == "desc" else ("", "gt")
         rows = issue.comments.order_by(f"{sign}created_at", f"{sign}id")
@@ -40,7 +42,7 @@ class Comments(Endpoint):
             last = by_id(issue.comments.only("created_at", "issue_id"), after, "comment")
             tied = Q(created_at=last.created_at, **{f"id__{beyond}": last.id})
             rows = rows.filter(Q(**{f"created_at__{beyond}": last.created_at}) | tied)
-        return [shapes.comment(row, issue.company_id) for row in rows[inputs.page(query)]]
+        return (shapes.comment(row, issue.company_id) for row in each_in_full(rows[inputs.page(query)], "body"))
 
     @operation(201, body=NewComment)
     def post(self, issue: Issue, body: dict[str, Any]) -> shapes.NewCommentShape:

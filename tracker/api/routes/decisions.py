@@ -1,5 +1,6 @@
 """Deciding a stage, taking an approval back, handing a review on, and reading what was decided."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -13,6 +14,7 @@ from reviews.actions.decisions import decide, delegate, dismiss_flag, withdraw
 from reviews.models import Decision, Issue, Outcome, Withdrawal
 from reviews.principals import Principal
 from reviews.queries.lookups import by_id
+from reviews.queries.texts import with_texts
 from reviews.refusals import invalid
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -101,10 +103,11 @@ def shape(row: Decision, withdrawal: Withdrawal | None = None) -> DecisionShape:
 
 class Decisions(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[DecisionShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[DecisionShape]:
         """List decisions, oldest first."""
-        rows = issue.decisions.select_related("stage", "comment", "withdrawal").order_by("created_at")
-        return [shape(row, getattr(row, "withdrawal", None)) for row in rows[inputs.page(query)]]
+        rows = issue.decisions.select_related("stage", "comment", "withdrawal").defer("comment__body")
+        found = with_texts(list(rows.order_by("created_at")[inputs.page(query)]), lambda row: row.comment, "body")
+        return (shape(row, getattr(row, "withdrawal", None)) for row in found)
 
     @operation(201, body=NewDecision)
     def post(self, issue: Issue, body: dict[str, Any]) -> DecisionShape:

@@ -1,6 +1,7 @@
 """An issue's documents."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from django.urls import path
@@ -10,6 +11,7 @@ from reviews.actions.documents import put_document, restore_document
 from reviews.models import Document, DocumentRevision, Issue
 from reviews.queries.issues import documents_of
 from reviews.queries.lookups import by_id
+from reviews.queries.texts import each_in_full, with_texts
 from reviews.refusals import invalid, not_found
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, Reply, operation
@@ -34,9 +36,9 @@ def find_document(issue: Issue, key: str) -> Document:
 
 class Documents(Endpoint):
     @operation()
-    def get(self, issue: Issue) -> list[shapes.DocumentShape]:
+    def get(self, issue: Issue) -> Iterator[shapes.DocumentShape]:
         """List the issue's documents."""
-        return [shapes.document(row) for row in documents_of(issue.id).defer(None)]
+        return map(shapes.document, with_texts(list(documents_of(issue.id)), lambda row: row.latest, "body"))
 
 
 class OneDocument(Endpoint):
@@ -57,10 +59,10 @@ class OneDocument(Endpoint):
 
 class DocumentRevisions(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, key: str, query: dict[str, Any]) -> list[shapes.RevisionShape]:
+    def get(self, issue: Issue, key: str, query: dict[str, Any]) -> Iterator[shapes.RevisionShape]:
         """List a document's revisions, newest first."""
         rows = find_document(issue, key).revisions.order_by("-number")
-        return [shapes.revision(row) for row in rows[inputs.page(query)]]
+        return map(shapes.revision, each_in_full(rows[inputs.page(query)], "body"))
 
 
 class RestoreDocument(Endpoint):

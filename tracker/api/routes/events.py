@@ -1,5 +1,6 @@
 """The event log: as activity, newest first, and as a feed to follow."""
 
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from reviews.core import events
 from reviews.core.events import EventShape, FeedEntry
 from reviews.models import Company, Event, Issue, Run
 from reviews.queries.feed import company_events, events_after
+from reviews.queries.texts import each_in_full, with_texts
 from tracker.api import inputs
 from tracker.api.endpoint import LONGEST_SILENCE_SECONDS, Endpoint, Reply, operation
 from tracker.api.filtering import Filters
@@ -34,15 +36,21 @@ class ActivityFilters(Filters):
         return rows.filter(Q(issue_id=id) | (Q(entity_id=id) & ~Q(entity_type="issue")))
 
 
+def _listed(rows: QuerySet[Event], query: dict[str, Any]) -> Iterator[EventShape]:
+    return map(events.as_json, each_in_full(rows[inputs.page(query)], "details"))
+
+
 class Feed(Endpoint):
     @operation(query=FeedQuery)
-    def get(self, company: Company, query: dict[str, Any]) -> Reply[list[FeedEntry]]:
+    def get(self, company: Company, query: dict[str, Any]) -> Reply[Iterator[FeedEntry]]:
         """Follow the company's events in order. Following the cursor never skips one."""
         rows = events_after(company.id, query["after"], query["limit"])
-        entries = [events.as_feed_entry(row) for row in rows]
-        if entries or not query["wait_seconds"]:
+        entries = map(events.as_feed_entry, with_texts(rows, lambda row: row, "details"))
+        if rows or not query["wait_seconds"]:
             return Reply(entries)
-        return Reply([], wait=Wait(query["wait_seconds"], [events.feed_topic(company.id)], LONGEST_SILENCE_SECONDS))
+        topics, alike = [events.feed_topic(company.id)], f"{company.id} {query['after']} {query['limit']}"
+        wait = Wait(query["wait_seconds"], topics, LONGEST_SILENCE_SECONDS, alike, shared_within=str(company.id))
+        return Reply(entries, wait=wait)
 
 
 class CompanyActivity(Endpoint):
@@ -50,25 +58,25 @@ class CompanyActivity(Endpoint):
     queryset = Event.objects.none()
 
     @operation(query=inputs.Page)
-    def get(self, company: Company, query: dict[str, Any]) -> list[EventShape]:
+    def get(self, company: Company, query: dict[str, Any]) -> Iterator[EventShape]:
         """List the company's events, newest first."""
         rows = ActivityFilters.narrow(company_events(company.id).reverse(), self.request)
-        return [events.as_json(row) for row in rows[inputs.page(query)]]
+        return _listed(rows, query)
 
 
 class IssueActivity(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[EventShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[EventShape]:
         """List the issue's events, newest first."""
-        return [events.as_json(row) for row in issue.events.order_by("-id")[inputs.page(query)]]
+        return _listed(issue.events.order_by("-id"), query)
 
 
 class RunEvents(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, run: Run, query: dict[str, Any]) -> list[EventShape]:
+    def get(self, run: Run, query: dict[str, Any]) -> Iterator[EventShape]:
         """List what happened to the run, oldest first."""
         rows = Event.objects.filter(entity_type="run", entity_id=run.id).order_by("id")
-        return [events.as_json(row) for row in rows[inputs.page(query)]]
+        return _listed(rows, query)
 
 
 urlpatterns = [

@@ -1,5 +1,6 @@
 """Findings: remarks that stay open until a reviewer resolves them."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -113,11 +114,11 @@ def shape(row: Finding) -> FindingShape:
 
 class Findings(Endpoint):
     @operation(query=FindingQuery)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[FindingShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[FindingShape]:
         """List the issue's findings, oldest first."""
         rows = issue.findings.prefetch_related("replies")
         rows = rows.filter(resolved_at__isnull=query["status"] == "open") if "status" in query else rows
-        return [shape(row) for row in rows[inputs.page(query)]]
+        return map(shape, rows[inputs.page(query)].iterator(chunk_size=20))  # the replies to one may take 1 MB
 
     @operation(201, body=NewFinding)
     def post(self, issue: Issue, body: dict[str, Any]) -> FindingShape:

@@ -1,5 +1,6 @@
 """What the caller has to do."""
 
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
 from uuid import UUID
@@ -8,6 +9,7 @@ from django.urls import path
 from typing_extensions import TypedDict
 
 from reviews.queries.lookups import find_agent
+from reviews.queries.texts import with_texts
 from reviews.queries.work import InboxRow, inbox
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -70,19 +72,23 @@ def item(row: InboxRow) -> InboxItem:
     }
 
 
+def _items(rows: list[InboxRow]) -> Iterator[InboxItem]:
+    return map(item, with_texts(rows, lambda row: row.snapshot.issue, "review_instructions"))
+
+
 class Inbox(Endpoint):
     @operation(query=InboxQuery)
-    def get(self, query: dict[str, Any]) -> list[InboxItem]:
+    def get(self, query: dict[str, Any]) -> Iterator[InboxItem]:
         """List the caller's reviews, mentions and work, most pressing first."""
         me = self.actor.principal
-        return [item(row) for row in inbox(self.actor, me, query["limit"])] if me else []
+        return _items(inbox(self.actor, me, query["limit"]) if me else [])
 
 
 class AgentInbox(Endpoint):
     @operation(query=InboxQuery)
-    def get(self, query: dict[str, Any]) -> list[InboxItem]:
+    def get(self, query: dict[str, Any]) -> Iterator[InboxItem]:
         """The same as /me/inbox, for agents only."""
-        return [item(row) for row in inbox(self.actor, find_agent(self.actor, "me").principal, query["limit"])]
+        return _items(inbox(self.actor, find_agent(self.actor, "me").principal, query["limit"]))
 
 
 urlpatterns = [

@@ -1,5 +1,6 @@
 """Creating, reading, listing and updating issues."""
 
+from collections.abc import Iterator
 from typing import Any, cast
 from uuid import UUID
 
@@ -16,6 +17,8 @@ from reviews.policy.policies import Policy
 from reviews.queries import issues
 from reviews.queries.graph import neighbours
 from reviews.queries.issues import Snapshot
+from reviews.queries.search import search
+from reviews.queries.texts import with_texts
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.filtering import AnyOf, Filters
@@ -90,7 +93,7 @@ class IssueFilters(Filters):
         return issues.labelled(rows, ",".join(self.data.getlist(name)).split(","))
 
     def search(self, rows: QuerySet[Issue], name: str, text: str) -> QuerySet[Issue]:
-        return issues.search(rows, text)
+        return search(rows, text, [UUID(self.request.parser_context["kwargs"]["company"])])
 
 
 class IssuePage(inputs.Page):
@@ -119,11 +122,12 @@ class CompanyIssues(Endpoint):
     queryset = Issue.objects.none()
 
     @operation(query=IssuePage)
-    def get(self, company: Company, query: dict[str, Any]) -> list[shapes.IssueShape]:
+    def get(self, company: Company, query: dict[str, Any]) -> Iterator[shapes.IssueShape]:
         """List and search issues, newest first."""
         rows = issues.in_order(company, query["sort_field"], query["sort_dir"] == "desc", query.get("after_id"))
-        rows = issues.with_holders(IssueFilters.narrow(rows, self.request))[inputs.page(query)]
-        return [shapes.issue(snapshot) for snapshot in issues.snapshots(rows)]
+        rows = issues.with_holders(IssueFilters.narrow(rows, self.request)).defer(*issues.LONG_TEXTS)
+        found = issues.snapshots(rows[inputs.page(query)])
+        return map(shapes.issue, with_texts(found, lambda snapshot: snapshot.issue, *issues.LONG_TEXTS))
 
     @operation(201, body=NewIssue)
     def post(self, company: Company, body: Changes) -> shapes.IssueShape:

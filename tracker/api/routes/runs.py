@@ -1,5 +1,6 @@
 """Opening, reporting on, cancelling and listing runs."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import django_filters
@@ -12,7 +13,9 @@ from reviews.actions.runs import Process, cancel_run, discard_run, finish_run, h
 from reviews.actions.yielding import resume_run, retry_cleanup, yield_run
 from reviews.costs.usage import Usage
 from reviews.models import Company, Issue, ProcessState, Run, RunStatus, live_run
+from reviews.queries.issues import LONG_TEXTS
 from reviews.queries.lookups import visible_runs
+from reviews.queries.texts import each_in_full
 from tracker.api import inputs, wire
 from tracker.api.endpoint import Endpoint, Reply, operation
 from tracker.api.filtering import AnyOf, Filters
@@ -76,8 +79,8 @@ class RunFilters(Filters):
     status = AnyOf(choices=RunStatus.choices)
 
 
-def listed(runs: QuerySet[Run], query: dict[str, Any]) -> list[shapes.RunShape]:
-    return [shapes.run(run) for run in runs.order_by("-created_at")[inputs.page(query)]]
+def listed(runs: QuerySet[Run], query: dict[str, Any]) -> Iterator[shapes.RunShape]:
+    return map(shapes.run, each_in_full(runs.order_by("-created_at")[inputs.page(query)], "result"))
 
 
 class OpenRun(Endpoint):
@@ -145,7 +148,7 @@ class RunIssues(Endpoint):
     @operation(query=inputs.Page)
     def get(self, run: Run, query: dict[str, Any]) -> list[issue_shapes.IssueSummary]:
         """List the issues that the run has claimed."""
-        issues = Issue.objects.filter(claims__run=run).order_by("claims__claimed_at")
+        issues = Issue.objects.filter(claims__run=run).defer(*LONG_TEXTS).order_by("claims__claimed_at")
         return [issue_shapes.summary(issue) for issue in issues[inputs.page(query)]]
 
 
@@ -154,28 +157,28 @@ class CompanyRuns(Endpoint):
     queryset = Run.objects.none()
 
     @operation(query=inputs.Page)
-    def get(self, company: Company, query: dict[str, Any]) -> list[shapes.RunShape]:
+    def get(self, company: Company, query: dict[str, Any]) -> Iterator[shapes.RunShape]:
         """List the company's runs, newest first."""
         return listed(RunFilters.narrow(visible_runs(self.actor).filter(company=company), self.request), query)
 
 
 class CompanyLiveRuns(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, company: Company, query: dict[str, Any]) -> list[shapes.RunShape]:
+    def get(self, company: Company, query: dict[str, Any]) -> Iterator[shapes.RunShape]:
         """List the company's live runs."""
         return listed(visible_runs(self.actor).filter(live_run(), company=company), query)
 
 
 class IssueRuns(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[shapes.RunShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[shapes.RunShape]:
         """List the runs that have claimed the issue."""
         return listed(visible_runs(self.actor).filter(claims__issue=issue), query)
 
 
 class IssueLiveRuns(Endpoint):
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[shapes.RunShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[shapes.RunShape]:
         """List the live runs that have claimed the issue."""
         return listed(visible_runs(self.actor).filter(live_run(), claims__issue=issue), query)
 

@@ -1,5 +1,6 @@
 """Questions, offering an issue again, and what a company's issues wait for."""
 
+from collections.abc import Iterator
 from typing import Any
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from reviews.actions.waits import answer, ask, retry
 from reviews.models import Company, Issue, Question
 from reviews.queries.issues import Snapshot, find_snapshot
 from reviews.queries.lookups import by_id
+from reviews.queries.texts import each_in_full
 from reviews.queries.waits import Section, overview
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
@@ -62,9 +64,9 @@ class Questions(Endpoint):
         return find_snapshot(self.actor, reference).issue
 
     @operation(query=inputs.Page)
-    def get(self, issue: Issue, query: dict[str, Any]) -> list[QuestionShape]:
+    def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[QuestionShape]:
         """List the issue's questions, oldest first."""
-        return [question_shape(row) for row in issue.questions.all()[inputs.page(query)]]
+        return map(question_shape, each_in_full(issue.questions.all()[inputs.page(query)], "body", "answer", "options"))
 
     @operation(201, body=NewQuestion)
     def post(self, issue: Issue, body: dict[str, Any]) -> QuestionShape:

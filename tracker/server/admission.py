@@ -1,0 +1,131 @@
+"""Who gets a thread next. Requests queue behind their own kind, so that a stuck one delays nobody else.
+
+A request passes up to three gates: one for the row that it will lock, one for its company's share of the threads, and
+one for the threads themselves. Waiting at a gate costs a coroutine. Health and heartbeats have threads of their own.
+"""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+from tracker.server.messages import Request, Response
+
+T = TypeVar("T")
+
+QUEUE_SECONDS = 30
+# A request is refused if, after its wait, the fate of the one ahead of it would keep its caller for longer than this.
+FAILURE_SECONDS = 4.5
+HEARTBEAT_THREADS = 3
+LARGE_REPLIES_AT_ONCE = 3
+
+POLLED_ROUTES = ("/claim-next", "/events")
+ROW = re.compile(r"/(?:api/issues|api/heartbeat-runs|admin/reviews/issue)/[^/]+")
+SEARCH = re.compile(rb"(?:^|&)(?:q|%71)=[^&]")
+
+
+@dataclass(frozen=True)
+class Failure:
+    seconds: float
+    response: Response
+
+
+class Gate(asyncio.Semaphore):
+    """First come, first served. It remembers the last request that left it with a 503."""
+
+    failure: Failure | None = None
+
+
+class Refused(Exception):
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Pool:
+    def __init__(self, name: str, size: int) -> None:
+        self.threads = ThreadPoolExecutor(size, name)
+        self.gate = Gate(size)
+
+
+class Admission:
+    def __init__(self, threads: int) -> None:
+        """`threads` is one company's share, for its reads and again for its writes."""
+        self._share = threads
+        self._health = Pool("health", 1)
+        self._heartbeats = Pool("heartbeat", HEARTBEAT_THREADS)
+        self._common = Pool("request", 2 * threads + 1)
+        self._gates = WeakValueDictionary[Hashable, Gate]()
+
+    async def answer(self, request: Request, handle: Callable[[], Response]) -> Response:
+        """The response of `handle`, or a 503 if it was never called."""
+        pool, gates = self._route(request)
+        entered: list[Gate] = []
+        queued = time.monotonic()
+        failure = None
+        try:
+            for gate in gates:
+                await _enter(gate, queued, entered)
+            began = time.monotonic()
+            response = await asyncio.get_running_loop().run_in_executor(pool.threads, handle)
+            if response.status == 503:
+                failure = Failure(time.monotonic() - began, _busy("A request ahead of this one was stuck."))
+            return response
+        except Refused as refused:
+            failure = refused.failure
+            return failure.response
+        finally:
+            for gate in entered:
+                gate.failure = failure or gate.failure
+                gate.release()
+
+    async def resume(self, request: Request, step: Callable[[], T]) -> T:
+        """More work for a read that has begun, and so is not refused."""
+        async with self._gate(self._share, request.party, "reads"), self._common.gate:
+            return await asyncio.get_running_loop().run_in_executor(self._common.threads, step)
+
+    def large_replies(self, request: Request) -> Gate:
+        """Each holds some memory for as long as its caller takes to read it."""
+        return self._gate(LARGE_REPLIES_AT_ONCE, request.party, "large replies")
+
+    def _route(self, request: Request) -> tuple[Pool, list[Gate]]:
+        path, party = request.path, request.party
+        if path == "/api/health":
+            return self._health, [self._health.gate]
+        if request.is_heartbeat:
+            share = self._gate(HEARTBEAT_THREADS - 1, party, "heartbeats")
+            return self._heartbeats, [self._gate(1, path), share, self._heartbeats.gate]
+        if path.endswith(POLLED_ROUTES):  # after a restart, or an event, every waiter asks at once
+            gates = [self._gate(max(1, self._share // 2), party, request.method, "polls")]
+        elif request.is_read:
+            gates = [self._gate(1, party, "searches")] if SEARCH.search(request.query) else []
+            gates.append(self._gate(self._share, party, "reads"))
+        else:
+            gates = [self._gate(1, row[0].lower())] if (row := ROW.match(path)) else []
+            gates.append(self._gate(self._share, party, "writes"))
+        return self._common, [*gates, self._common.gate]
+
+    def _gate(self, size: int, *name: Hashable) -> Gate:
+        if (gate := self._gates.get(name)) is None:
+            gate = self._gates[name] = Gate(size)
+        return gate
+
+
+async def _enter(gate: Gate, queued: float, entered: list[Gate]) -> None:
+    known = gate.failure
+    try:
+        async with asyncio.timeout(queued + QUEUE_SECONDS - time.monotonic() if gate.locked() else None):
+            await gate.acquire()
+    except TimeoutError:
+        raise Refused(Failure(0, _busy(f"This request waited {QUEUE_SECONDS} s behind others."))) from None
+    entered.append(gate)
+    failure = gate.failure
+    if failure and failure is not known and time.monotonic() - queued + failure.seconds > FAILURE_SECONDS:
+        raise Refused(failure)
+
+
+def _busy(cause: str) -> Response:
+    return Response.unavailable("busy", f"{cause} Nothing was done. Try again in a moment.")
