@@ -23,8 +23,8 @@ class Response(HttpResponse):
         return orjson.loads(self.content)
 
 
-def send(method, url, body=b"", headers=None):
-    """An error that would be a 500 is raised, so that no test can overlook it."""
+def begin(method, url, body=b"", headers=None):
+    """The answer as the front gets it. An error that would be a 500 is raised, so that no test can overlook it."""
     path, _, query = url.partition("?")
     headers = {"Host": "testserver", "Content-Type": "application/json", **(headers or {})}
     request = Request(
@@ -46,8 +46,13 @@ def send(method, url, body=b"", headers=None):
     answer = handlers()(request)
     if _this_thread.error:
         raise _this_thread.error
+    return answer
+
+
+def send(method, url, body=b"", headers=None):
+    answer = begin(method, url, body, headers)
     sent = {name.decode(): value.decode("latin-1") for name, value in answer.headers}
     parts = [answer.body, *iter(answer.rest or bytes, b"")]
     response = Response(b"".join(parts), status=answer.status, headers=sent)
-    response.wait, response.parts = answer.wait, parts
+    response.wait = answer.wait
     return response

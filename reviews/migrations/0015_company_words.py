@@ -6,7 +6,9 @@ import django.db.models.functions.text
 from django.db import migrations, models
 
 FILL_IN = """
+SET CONSTRAINTS ALL IMMEDIATE;
 UPDATE reviews_comment SET company_id = issue.company_id FROM reviews_issue AS issue WHERE issue.id = issue_id;
+SET CONSTRAINTS ALL DEFERRED;
 
 CREATE FUNCTION reviews_fill_in_company() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

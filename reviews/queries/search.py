@@ -38,10 +38,8 @@ def _companies_with(rows: QuerySet[Issue] | QuerySet[Comment], path: str) -> lis
 
 def _says(text: str, company_ids: Collection[UUID]) -> Q:
     words = SearchQuery(text, config="english", search_type="websearch")
-    has_words: GreaterThan[int] = GreaterThan(
-        Func(words, function="numnode", output_field=IntegerField()), 0
-    )  # "the" has none
-    return Q(has_words, company_id__in=company_ids, words=_InCompanies(company_ids) & words)
+    count = Func(words, function="numnode", output_field=IntegerField())  # "the" has none, and would match every row
+    return Q(GreaterThan(count, 0), company_id__in=company_ids, words=_InCompanies(company_ids) & words)
 
 
 class _InCompanies(SearchQuery):

@@ -3,8 +3,11 @@
 import http.client
 import json
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from axes.models import AccessAttempt
+from django.contrib.auth import authenticate
 
 from tests.live import eventually
 from tests.server.cast import Cast, bearer, metric, ok
@@ -121,3 +124,36 @@ def test_metrics_add_up_over_every_web_process(server):
         sent += 1
         assert sent < 60
     assert metric(server, "baton_http_requests_total", method="other") == before + sent
+
+
+def test_malformed_chunks_are_the_callers_fault(server):
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as caller:
+        caller.sendall(b"POST /api/companies HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n")
+        caller.sendall(b"2\r\n{}\r\nzz\r\n")
+        response = http.client.HTTPResponse(caller)
+        response.begin()
+        assert (response.status, json.load(response)["code"]) == (400, "invalid_request")
+
+
+def test_a_login_survives_a_forwarded_address_with_a_port(rf, settings, db):
+    settings.BATON_PROXY_COUNT = 1
+    assert authenticate(rf.post("/", HTTP_X_FORWARDED_FOR="10.0.0.2:51234"), username="a", password="b") is None
+    assert AccessAttempt.objects.get().ip_address == "10.0.0.2"
+
+
+def test_large_lists_arrive_whole_while_others_are_left_unread(server):
+    cast = Cast(server)
+    texts = [f"{number} " + "A long line.\n" * 60_000 for number in range(24)]
+    for text in texts:
+        cast.issue(description=text)
+    path, authorization = f"{cast.path}/issues?sortDir=asc", bearer(server.credentials["token"])
+    stalled = [http.client.HTTPConnection("127.0.0.1", server.port, timeout=60) for _ in range(8)]
+    for each in stalled:
+        each.request("GET", f"/api{path}", headers=authorization)
+    with ThreadPoolExecutor() as pool:
+        last = pool.submit(cast.admin.get, path)
+        assert ok(cast.admin.get(f"{cast.path}/issues?limit=1"))[0]["description"] == texts[-1]
+        for each in stalled:
+            each.close()
+        assert [issue["description"] for issue in ok(last.result(25))] == texts
+    assert cast.admin.head(path).status_code == 200

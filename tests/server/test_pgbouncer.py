@@ -1,45 +1,24 @@
 """Two servers on one external database, behind PgBouncer in transaction mode."""
 
-import os
-import pwd
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from urllib.parse import urlencode
 
 import pytest
 
-from tests.database import require_program, scratch_postgres
+from tests.database import scratch_postgres
 from tests.live import LiveServer, eventually
 from tests.server.cast import Cast, metric, ok
+from tests.server.pooler import pooler
 
 pytestmark = pytest.mark.slow
-
-CONFIGURATION = """
-[databases]
-baton = host={directory} port=5432 dbname=postgres user=baton
-[pgbouncer]
-unix_socket_dir = {directory}
-listen_port = 6432
-auth_type = any
-pool_mode = transaction
-default_pool_size = 5
-"""
 
 
 @pytest.fixture
 def urls():
     """The pooled URL and the direct one."""
-    program = require_program("/usr/sbin/pgbouncer")
-    with scratch_postgres() as postgres:
-        file = postgres.runtime / "pgbouncer.ini"
-        file.write_text(CONFIGURATION.format(directory=postgres.runtime))
-        account = ["--user", pwd.getpwuid(postgres.runtime.stat().st_uid).pw_name] if os.geteuid() == 0 else []
-        with subprocess.Popen([program, *account, file], stderr=subprocess.DEVNULL) as bouncer:
-            try:
-                eventually((postgres.runtime / ".s.PGSQL.6432").exists)
-                yield f"postgresql://baton@/baton?host={postgres.runtime}&port=6432", postgres.url
-            finally:
-                bouncer.kill()
+    with scratch_postgres() as postgres, pooler(postgres.connection) as pooled:
+        yield f"postgresql://?{urlencode(pooled)}", postgres.url
 
 
 def test_servers_that_start_together_install_once_and_wake_each_others_waiters(urls):

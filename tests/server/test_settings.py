@@ -102,10 +102,23 @@ def test_a_database_url_may_name_a_primary_and_a_standby(monkeypatch):
     assert wanted.items() <= connection_from("URL").items()
 
 
-@pytest.mark.parametrize(("proxies", "address"), [(0, "proxy"), (1, "caller"), (2, "claimed"), (5, "claimed")])
-def test_only_as_many_forwarded_addresses_are_believed_as_there_are_proxies(rf, settings, proxies, address):
+@pytest.mark.parametrize(
+    ("proxies", "forwarded", "address"),
+    [
+        (0, "10.0.0.1, 10.0.0.2", "10.0.0.3"),
+        (1, "10.0.0.1, 10.0.0.2", "10.0.0.2"),
+        (2, "10.0.0.1, 10.0.0.2", "10.0.0.1"),
+        (5, "10.0.0.1, 10.0.0.2", "10.0.0.1"),
+        (1, "10.0.0.2:51234", "10.0.0.2"),
+        (1, "[2001:db8::1]:51234", "2001:db8::1"),
+        (1, "2001:DB8::1", "2001:db8::1"),
+        (1, "fe80::1%eth0", "fe80::1"),
+        *((1, odd, "10.0.0.3") for odd in ("unknown", "[", ":", "10.0.0.2/8", "_hidden:1")),
+    ],
+)
+def test_only_as_many_forwarded_addresses_are_believed_as_there_are_proxies(rf, settings, proxies, forwarded, address):
     settings.BATON_PROXY_COUNT = proxies
-    assert client_address(rf.get("/", REMOTE_ADDR="proxy", HTTP_X_FORWARDED_FOR="claimed, caller")) == address
+    assert client_address(rf.get("/", REMOTE_ADDR="10.0.0.3", HTTP_X_FORWARDED_FOR=forwarded)) == address
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ class Scene:
     """`work[queue]` is how many requests of a queue will find something; `work["pool"]` is for any queue."""
 
     def __init__(self):
-        self.room = WaitingRoom(self.replay, lambda notify: asyncio.sleep(3600))
+        self.room = WaitingRoom(self.replay, lambda notify: asyncio.sleep(3600), self.may_read)
         self.work, self.replayed, self.waits, self.hang_up = {}, [], {}, {}
         self.gate = threading.Event()
         self.gate.set()
@@ -28,8 +28,11 @@ class Scene:
                 return Response(200)
         return Response(204, wait=wait)
 
-    async def park(self, name, queue, *, seconds=30, retry=30, mark=None, drained=True):
-        wait = self.waits[name] = Wait(seconds, [f"work:{queue}", "pool"], retry, queue, drained)
+    def may_read(self, request, company):
+        return (request.path, company) != ("revoked", "acme")
+
+    async def park(self, name, queue, *, seconds=30, retry=30, mark=None, drained=True, shared=None):
+        wait = self.waits[name] = Wait(seconds, [f"work:{queue}", "pool"], retry, queue, drained, shared)
         self.hang_up[name] = asyncio.Event()
         request = Request({"method": "POST", "path": name, "headers": []})
         mark = self.room.mark() if mark is None else mark
@@ -162,3 +165,14 @@ async def test_the_empty_reply_is_sent_when_time_is_up_and_nothing_is_left_behin
     assert await status(await scene.park("a", "a", seconds=0.05)) == 204
     assert scene.replayed == []
     assert scene.room._waiters == {}
+
+
+@played
+async def test_followers_share_one_reply_unless_they_may_no_longer_read(scene):
+    tasks = {name: await scene.park(name, "feed", shared="acme") for name in ("first", "second", "revoked", "third")}
+    scene.work["feed"] = 1
+    scene.room.notify("work:feed")
+    await scene.settle()
+    assert [await status(tasks[name]) for name in ("first", "second", "third")] == [200] * 3
+    assert scene.replayed == ["first", "revoked"]
+    assert not tasks["revoked"].done()

@@ -13,24 +13,25 @@ from tracker.server import chores
 pytestmark = pytest.mark.slow
 
 
+def probe_worker(server, reports, deliveries):
+    script = f"import runpy; runpy.run_path({str(Path(__file__).with_name('probe_worker.py'))!r})"
+    environment = {**server.env, "PROBE_DIRECTORY": str(reports), "PROBE_DELIVERIES": str(deliveries)}
+    return subprocess.Popen([*BATON, "manage", "--data", server.data, "shell", "-c", script], env=environment)
+
+
 def test_a_separate_worker_is_not_starved_by_deliveries_and_its_jobs_outlive_it(start_server, tmp_path):
     server = start_server("--no-jobs", "--workers", "1", env={"BATON_DELIVERY_CONCURRENCY": "12"})
-    script = f"import runpy; runpy.run_path({str(Path(__file__).with_name('probe_worker.py'))!r})"
-
-    def probe_worker(deliveries):
-        environment = {**server.env, "PROBE_DIRECTORY": str(tmp_path), "PROBE_DELIVERIES": str(deliveries)}
-        return subprocess.Popen([*BATON, "manage", "--data", server.data, "shell", "-c", script], env=environment)
 
     def deliveries(worker):
         return {path.name.split()[1] for path in tmp_path.glob(f"delivery * by {worker.pid}")}
 
-    with probe_worker(30) as first:
+    with probe_worker(server, tmp_path, 30) as first:
         try:
             eventually(lambda: (tmp_path / "committed").exists() and len(deliveries(first)) == 12)
         finally:
             first.kill()
     (tmp_path / "go on").touch()
-    with probe_worker(0) as second:
+    with probe_worker(server, tmp_path, 0) as second:
         try:
             eventually(lambda: len(deliveries(second)) == 30)
         finally:
@@ -47,6 +48,21 @@ def test_a_separate_worker_is_not_starved_by_deliveries_and_its_jobs_outlive_it(
             worker.terminate()
     assert worker.returncode == 0
     assert ok(cast.admin.get(f"/heartbeat-runs/{run['id']}"))["status"] == "timed_out"
+
+
+def test_a_job_that_outlasts_a_graceful_stop_is_not_given_to_another(start_server, tmp_path):
+    server = start_server("--no-jobs", "--workers", "1")
+    with probe_worker(server, tmp_path, 1) as worker, server.connect() as sql:
+        try:
+            eventually(lambda: list(tmp_path.glob("delivery *")))
+            worker.terminate()
+            (stopped_at,) = sql.execute("SELECT now()").fetchone()
+            beating = "SELECT FROM procrastinate_workers WHERE last_heartbeat > %s + interval '1.5 s'"
+            eventually(lambda: sql.execute(beating, [stopped_at]).rowcount, 10)
+        finally:
+            (tmp_path / "go on").touch()
+        assert worker.wait(30) == 0
+        assert not sql.execute("SELECT FROM procrastinate_jobs WHERE task_name = 'slow_delivery'").rowcount
 
 
 def job(status, *, silent_for=0, days_old=0):

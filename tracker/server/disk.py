@@ -5,11 +5,12 @@ PostgreSQL stops when it cannot begin another file of its log, and then needs ro
 
 import os
 import shutil
+import sys
 from contextlib import suppress
 from pathlib import Path
 
-LOW = 8 * 1024 * 1024
-RESERVE = 20 * 1024 * 1024  # a file of the log has 16 MiB
+RESERVE = 32 * 1024 * 1024  # two files of the log
+LOW = RESERVE + 4 * 1024 * 1024
 
 _watched: Path | None = None
 
@@ -20,21 +21,27 @@ def watch(data: Path) -> None:
 
 
 def is_full() -> bool:
-    return _watched is not None and _free(_watched) < LOW
+    """The reserve counts as free, so that spending it lets no writes back in."""
+    if _watched is None or (free := _free(_watched)) >= LOW:
+        return False
+    return free + _reserved(_watched) < LOW
 
 
 def keep_reserve(data: Path) -> None:
-    reserve = data / "reserve"
-    with suppress(OSError):
-        if not reserve.exists() and _free(data) > 2 * RESERVE:
-            with reserve.open("wb") as file:
-                for _ in range(RESERVE >> 20):
-                    file.write(os.urandom(1 << 20))  # a file system may store zeros in no room at all
+    if sys.platform == "linux" and not _reserved(data) and _free(data) >= LOW:
+        with suppress(OSError), (data / "reserve").open("wb") as file:
+            os.posix_fallocate(file.fileno(), 0, RESERVE)
 
 
 def spend_reserve(data: Path) -> None:
     if _free(data) < RESERVE:
         (data / "reserve").unlink(missing_ok=True)
+
+
+def _reserved(data: Path) -> int:
+    with suppress(FileNotFoundError):
+        return (data / "reserve").stat().st_size
+    return 0
 
 
 def _free(path: Path) -> int:

@@ -32,9 +32,14 @@ CAUSES: dict[type, tuple[str, str]] = {
 
 def outage(error: BaseException | None) -> str | None:
     """What the driver said, if `error` means that the database is away. Django and procrastinate wrap its errors."""
-    while error is not None and not isinstance(error, OUTAGES):
+    while error is not None and not _is_outage(error):
         error = error.__cause__ or error.__context__
     return None if error is None else first_line(error) or type(error).__name__
+
+
+def _is_outage(error: BaseException) -> bool:
+    # psycopg raises the bare class when a pooler passes on a session's last words along with its own.
+    return isinstance(error, OUTAGES) or type(error) is psycopg.InternalError
 
 
 def _driver_error(error: BaseException | None) -> BaseException | None:

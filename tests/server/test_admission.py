@@ -1,0 +1,120 @@
+"""Who waits behind whom, with a scripted application in Django's place."""
+
+import asyncio
+import threading
+
+import orjson
+
+from tracker.server import admission
+from tracker.server.admission import Admission
+from tracker.server.messages import Request, Response
+
+ACME, OTHER = "aaaaaaaa", "bbbbbbbb"
+
+
+class Scene:
+    def __init__(self):
+        self.admission, self.started, self.freed = Admission(threads=3), [], threading.Event()
+
+    def send(self, line, company=ACME, *, stuck=False, status=200):
+        method, target = line.split()
+        path, _, query = target.partition("?")
+        headers = [(b"authorization", f"Bearer baton_run_{company}{len(self.started)}".encode())]
+        request = Request({"method": method, "path": path, "query_string": query.encode(), "headers": headers})
+
+        def handle():
+            self.started.append(line)
+            assert not stuck or self.freed.wait(30)
+            return Response(status)
+
+        return asyncio.create_task(self.admission.answer(request, handle))
+
+    async def jam(self, lines, running, **options):
+        """Sends requests that stay until they are freed, and waits until so many have a thread."""
+        before = len(self.started)
+        tasks = [self.send(line, stuck=True, **options) for line in lines]
+        async with asyncio.timeout(10):
+            while len(self.started) < before + running:
+                await asyncio.sleep(0.001)
+        return tasks
+
+    async def is_served(self, line, company=ACME):
+        return (await asyncio.wait_for(self.send(line, company), 5)).status == 200
+
+
+def played(test):
+    async def play(*arguments):
+        scene = Scene()
+        try:
+            await test(scene, *arguments)
+        finally:
+            scene.freed.set()
+
+    return lambda monkeypatch: asyncio.run(play(monkeypatch))
+
+
+@played
+async def test_writes_to_one_issue_take_one_thread(scene, monkeypatch):
+    tasks = await scene.jam(["POST /api/issues/A-1/comments", "PATCH /api/issues/a-1"] * 6, running=1)
+    assert await scene.is_served("POST /api/issues/A-2/comments")
+    assert await scene.is_served("GET /api/issues/A-1")
+    assert len(scene.started) == 3
+    scene.freed.set()
+    assert {response.status for response in await asyncio.gather(*tasks)} == {200}
+
+
+@played
+async def test_a_company_takes_only_its_share(scene, monkeypatch):
+    await scene.jam([f"PATCH /api/issues/A-{number}" for number in range(20)], running=3)
+    await scene.jam([f"POST /api/companies/{ACME}-1234/issues"] * 20, running=0, company="anyone")
+    assert await scene.is_served("PATCH /api/issues/B-1", OTHER)
+    assert await scene.is_served("GET /api/issues/A-1")
+    assert len(scene.started) == 5
+
+
+@played
+async def test_a_company_searches_one_at_a_time_and_its_followers_delay_no_claim(scene, monkeypatch):
+    await scene.jam([f"GET /api/companies/{ACME}/issues?limit=1&q=-flaky"] * 12, running=1)
+    await scene.jam([f"GET /api/companies/{ACME}/events"] * 12, running=1)
+    assert await scene.is_served(f"GET /api/companies/{ACME}/issues")
+    assert await scene.is_served("POST /api/agents/me/claim-next")
+    assert await scene.is_served(f"GET /api/companies/{OTHER}/events")
+    assert len(scene.started) == 5
+
+
+@played
+async def test_health_and_heartbeats_queue_behind_nothing_else(scene, monkeypatch):
+    for number in range(7):
+        await scene.jam([f"POST /api/heartbeat-runs/{number}/log"], running=1, company=f"company{number}")
+    await scene.jam([f"POST /api/heartbeat-runs/stuck{number}/heartbeat" for number in range(5)], running=2)
+    assert await scene.is_served("GET /api/health")
+    assert await scene.is_served("POST /api/heartbeat-runs/1/heartbeat", OTHER)
+
+
+@played
+async def test_those_behind_a_slow_failure_are_refused_without_a_turn(scene, monkeypatch):
+    monkeypatch.setattr(admission, "FAILURE_SECONDS", 0)
+    tasks = await scene.jam(["PATCH /api/issues/A-1"] * 5, running=1, status=503)
+    scene.freed.set()
+    _, *behind = await asyncio.gather(*tasks)
+    assert [orjson.loads(response.body)["details"] for response in behind] == [{"cause": "busy"}] * 4
+    assert len(scene.started) == 1
+    assert await scene.is_served("PATCH /api/issues/A-1")
+
+
+@played
+async def test_those_behind_a_quick_failure_get_their_turn(scene, monkeypatch):
+    monkeypatch.setattr(admission, "FAILURE_SECONDS", 60)
+    tasks = await scene.jam(["PATCH /api/issues/A-1"] * 5, running=1, status=503)
+    scene.freed.set()
+    await asyncio.gather(*tasks)
+    assert len(scene.started) == 5
+
+
+@played
+async def test_nobody_queues_for_ever(scene, monkeypatch):
+    monkeypatch.setattr(admission, "QUEUE_SECONDS", 0.05)
+    first, second = await scene.jam(["PATCH /api/issues/A-1"] * 2, running=1)
+    assert (await asyncio.wait_for(second, 5)).status == 503
+    scene.freed.set()
+    assert (await first).status == 200
