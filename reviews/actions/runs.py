@@ -168,19 +168,26 @@ def _acknowledge(run: Run, cancel_request_id: UUID | None, now: datetime) -> Non
 def cancel_run(actor: Actor, run: Run, *, grace_seconds: int = 0) -> Run:
     """End the run now, or ask its process to stop and end it when the grace is over."""
     authority.require_person(actor, run.company_id, "cancel a run")
-    return stop_runs(actor, [run.id], grace_seconds)[0]
+    return stop_runs(actor, [run.id], grace_seconds, reason="requested")[0]
 
 
-def stop_runs(actor: Actor, run_ids: Iterable[UUID], grace_seconds: int = 0) -> list[Run]:
-    """Cancel runs of one company in the caller's transaction, which has settled authority."""
+def stop_runs(actor: Actor, run_ids: Iterable[UUID], grace_seconds: int = 0, **why: object) -> list[Run]:
+    """Cancel runs of one company in the caller's transaction, which has settled authority.
+
+    `why` goes into their events: a `reason`, and the id of whatever gave it.
+    """
     runs, now = liveness.lock_runs(run_ids)
     happened: list[Event] = []
     for run in runs.values():
         happened += liveness.mark_lapse(run, now, save=False)
         if run.status == RunStatus.RUNNING and grace_seconds:
-            happened.append(_request_cancel(actor, run, now, grace_seconds))
+            stop = _request_cancel(actor, run, now, grace_seconds)
         elif run.status in UNENDED:
-            happened.append(liveness.end_run(actor, run, RunStatus.CANCELLED, now, save=False))
+            stop = liveness.end_run(actor, run, RunStatus.CANCELLED, now, save=False)
+        else:
+            continue
+        stop.details |= why
+        happened.append(stop)
     Run.objects.bulk_update(runs.values(), [*liveness.ENDING, *CANCEL_REQUEST])
     events.publish(happened, [events.work_topic(run.company_id, run.agent_id) for run in runs.values()])
     return list(runs.values())

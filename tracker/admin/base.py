@@ -10,22 +10,23 @@ from urllib.parse import urlencode
 
 from django.contrib import admin, messages
 from django.contrib.auth import update_session_auth_hash
-from django.db.models import Model, Q, QuerySet
+from django.db.models import F, Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
-from django.utils.text import capfirst
+from django.utils.text import capfirst, slugify
 
 from reviews.actors import Actor
 from reviews.models import Company, Person
 from reviews.queries.lookups import by_id
 from reviews.queries.queue import administered_by
 from reviews.refusals import Refusal, not_found
-from tracker.admin import cells, listing
+from tracker.admin import cells, listing, menu
 from tracker.admin.access import actor_of, status_of, way_back, why_not
 from tracker.admin.forms import ActionForm, Prose
 
 Row = TypeVar("Row", bound=Model)
+Columns = Mapping[str, Callable[[Any], object]]
 
 RELATED_ROWS = 20
 
@@ -45,6 +46,8 @@ class Table:
     headings: list[str]
     rows: list[list[tuple[str, object]]]
     more_url: str = ""
+    # What "See all" pages through.
+    whole: tuple[Columns, QuerySet[Any]] | None = None
 
 
 def button(actor: Actor, form: type[ActionForm[Any]], row: Model, action: str, back: str = "") -> Button:
@@ -52,14 +55,14 @@ def button(actor: Actor, form: type[ActionForm[Any]], row: Model, action: str, b
     return Button(form.label, url, why_not(form.authorize, actor, row), "danger" if form.tone == "danger" else "")
 
 
-def table_of(title: str, columns: Mapping[str, Callable[[Any], object]], rows: Iterable[Any], more: str = "") -> Table:
+def table_of(title: str, columns: Columns, rows: Iterable[Any], more: str = "") -> Table:
     return Table(title, list(columns), [[(name, cell(row)) for name, cell in columns.items()] for row in rows], more)
 
 
 class DeskAdmin(admin.ModelAdmin[Row]):
     # The path from a row to its company.
     company_path = "company"
-    # A table that grows with the work is listed for one company at a time, which its indexes can serve.
+    # A table that grows with the work is read one company at a time, which its indexes can serve.
     is_large = False
     # A sentence under the list's title.
     about = ""
@@ -76,6 +79,10 @@ class DeskAdmin(admin.ModelAdmin[Row]):
 
     def visible(self, actor: Actor) -> QuerySet[Row]:
         return self.model._default_manager.filter(**{f"{self.company_path}__in": actor.company_ids})
+
+    def is_for(self, actor: Actor) -> bool:
+        """Whether to offer this person the list."""
+        return True
 
     def companies(self, actor: Actor) -> QuerySet[Company]:
         return Company.objects.filter(id__in=actor.company_ids).order_by("created_at")
@@ -94,13 +101,11 @@ class DeskAdmin(admin.ModelAdmin[Row]):
         """The first rows of another list, as that list shows them."""
         other: Any = self.admin_site.get_model_admin(model)
         related = other.get_queryset(request).filter(which).order_by(*other.ordering)
-        rows = related[:RELATED_ROWS]
-        shown = table_of(title, {name: cell for name, cell in other.columns.items() if name != without}, rows)
-        if len(rows) < RELATED_ROWS:
-            return shown
-        # A large list shows one company at a time.
-        query = f"?company={related.values_list(other.company_path, flat=True)[0]}" if other.is_large else ""
-        return Table(title, shown.headings, shown.rows, cells.list_url(model) + query)
+        columns = {name: cell for name, cell in other.columns.items() if name != without}
+        rows = list(related[: RELATED_ROWS + 1])
+        shown = table_of(title, columns, rows[:RELATED_ROWS])
+        more = f"?all={slugify(title)}" if len(rows) > RELATED_ROWS else ""
+        return Table(title, shown.headings, shown.rows, more, (columns, related))
 
     def render(self, request: HttpRequest, template: str, status: int = 200, **context: Any) -> HttpResponse:
         crumb = Button(capfirst(str(self.opts.verbose_name_plural)), cells.list_url(self.model))
@@ -115,10 +120,14 @@ class DeskAdmin(admin.ModelAdmin[Row]):
         def options(actor: Actor) -> listing.Options:
             return {str(each.id): (each.name, Q(**{self.company_path: each.id})) for each in self.companies(actor)}
 
-        return [listing.pick("company", options, required=self.is_large), *self.filters]
+        return [listing.pick("company", options), *self.filters]
 
     def get_changelist(self, request: HttpRequest, **kwargs: Any) -> type[listing.Listing]:
         return listing.Listing
+
+    def has_change_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
+        """The stock list asks, which would cost two queries."""
+        return False
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         return {}
@@ -135,15 +144,23 @@ class DeskAdmin(admin.ModelAdmin[Row]):
     def list_view(self, request: HttpRequest) -> HttpResponse:
         request.GET = listing.known_parameters(request.GET, self.get_list_filter(request))
         found = self.get_changelist_instance(request)
+        rows, columns, parts = found.queryset, self.columns, []
+        if self.is_large and "company" not in request.GET and len(ids := actor_of(request).company_ids) > 1:
+            parts = [Q(**{self.company_path: id}) for id in ids]
+            names = dict(Company.objects.filter(id__in=ids).values_list("id", "name"))
+            rows = rows.annotate(its_company=F(self.company_path))
+            columns = {**columns, "Company": lambda row: names[vars(row)["its_company"]]}
+        page = listing.page_of(rows, found.page_num, parts)
         return self.render(
             request,
             "desk/list.html",
             title=capfirst(str(self.opts.verbose_name_plural)),
             about=self.about,
             cl=found,
-            table=table_of("", self.columns, found.result_list),
+            page=page,
+            table=table_of("", columns, page),
             buttons=self.list_buttons(actor_of(request)),
-            crumb=None,
+            crumb=menu.directory_of(self.model),
         )
 
     def list_buttons(self, actor: Actor) -> list[Button]:
@@ -155,6 +172,10 @@ class DeskAdmin(admin.ModelAdmin[Row]):
 
     def page_view(self, request: HttpRequest, reference: str) -> HttpResponse:
         row = self.find(request, reference)
+        sections = self.sections(request, row)
+        for table in sections.get("tables", ()):
+            if table.whole and request.GET.get("all") == slugify(table.title):
+                return self._whole_table(request, row, table.title, *table.whole)
         facts = [*list(self.columns.items())[1:], *self.facts.items()]
         return self.render(
             request,
@@ -163,8 +184,15 @@ class DeskAdmin(admin.ModelAdmin[Row]):
             row=row,
             facts=[(name, value) for name, cell in facts if (value := cell(row))],
             buttons=self.buttons(actor_of(request), row),
-            **self.sections(request, row),
+            **sections,
         )
+
+    def _whole_table(
+        self, request: HttpRequest, row: Row, title: str, columns: Columns, rows: QuerySet[Any]
+    ) -> HttpResponse:
+        page = listing.page_of(rows, listing.page_number(request.GET))
+        context: dict[str, Any] = {"title": title, "subtitle": self.title_of(row), "home": cells.url_of(row)}
+        return self.render(request, "desk/whole_table.html", page=page, table=table_of("", columns, page), **context)
 
     def buttons(self, actor: Actor, row: Row) -> list[Button]:
         return [button(actor, form, row, name) for name, form in self.action_forms.items() if form.applies(row)]
@@ -224,6 +252,9 @@ class DeskAdmin(admin.ModelAdmin[Row]):
 
 class AdminsOnly(DeskAdmin[Row]):
     """Webhooks hold what outsiders sent and where events go, so they are for a company's admins, as in the API."""
+
+    def is_for(self, actor: Actor) -> bool:
+        return bool(administered_by(actor))
 
     def visible(self, actor: Actor) -> QuerySet[Row]:
         return self.model._default_manager.filter(**{f"{self.company_path}__in": administered_by(actor)})

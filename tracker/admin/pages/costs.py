@@ -10,11 +10,9 @@ from django.template.response import TemplateResponse
 from django.utils import timezone
 from django.utils.text import capfirst
 
-from reviews.models import Agent, Company, Issue
+from reviews.models import Agent, Issue
 from reviews.queries import costs
-from reviews.queries.lookups import by_id
-from tracker.admin import cells
-from tracker.admin.access import actor_of
+from tracker.admin import cells, listing
 from tracker.admin.base import table_of
 from tracker.client.amounts import cost_of_runs, dollars
 
@@ -62,8 +60,7 @@ def _name(by: str, group: costs.Group) -> str:
 
 def costs_view(request: HttpRequest, site: AdminSite) -> HttpResponse:
     asked = request.GET
-    companies = Company.objects.filter(id__in=actor_of(request).company_ids).only("name").order_by("created_at")
-    company = by_id(companies, asked["company"], "company") if asked.get("company") else next(iter(companies), None)
+    companies, company = listing.one_company(request)
     by = asked["by"] if asked.get("by") in costs.GROUPINGS else "agent"
     period = asked["days"] if asked.get("days") in PERIODS else "30"
     context = {

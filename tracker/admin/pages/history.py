@@ -10,9 +10,11 @@ from django.utils.text import Truncator
 
 from reviews.actors import Actor
 from reviews.models import Comment, Decision, Document, Event, Grounds, Outcome
-from reviews.queries.issues import IDENTIFIER, search_comments
+from reviews.queries.identifiers import identified
+from reviews.queries.issues import search_comments
 from reviews.refusals import not_found
 from tracker.admin import cells, listing
+from tracker.admin.access import actor_of
 from tracker.admin.base import RELATED_ROWS, DeskAdmin, Row, table_of
 from tracker.admin.diffs import diff
 from tracker.admin.markdown import Renderer
@@ -34,8 +36,8 @@ class OfAnIssue(DeskAdmin[Row]):
         return rows.none()
 
     def get_search_results(self, request: HttpRequest, rows: QuerySet[Row], text: str) -> tuple[QuerySet[Row], bool]:
-        if IDENTIFIER.fullmatch(text):
-            return rows.filter(issue__identifier=text.upper()), False
+        if issue := identified(actor_of(request), text):
+            return rows.filter(issue=issue), False
         return self.matching(rows, text) if text else rows, False
 
 

@@ -1,5 +1,6 @@
 """The list of issues, and the page of one."""
 
+from collections import Counter
 from typing import Any
 
 from django.contrib import messages
@@ -9,11 +10,12 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 
 from reviews.actors import Actor
-from reviews.models import OPEN, Issue, Priority, Status
+from reviews.models import OPEN, Agent, Issue, Membership, Priority, Status
 from reviews.models.base import nobody
 from reviews.models.issues import co_reviewed_by
 from reviews.models.waits import STUCK
-from reviews.queries import history, issues, queue
+from reviews.queries import board, history, issues, queue
+from reviews.queries.identifiers import identified
 from reviews.queries.work import needs
 from reviews.refusals import Code, Refusal, not_found
 from tracker.admin import cells, listing
@@ -44,7 +46,30 @@ STALE = {
 
 
 def _statuses(actor: Actor) -> listing.Options:
-    return {"open": ("Open", Q(status__in=OPEN)), **{value: (label, Q(status=value)) for value, label in STATUSES}}
+    return {
+        "open": ("Open", Q(status__in=OPEN)),
+        **{value: (label, Q(status=value)) for value, label in STATUSES},
+        **{kind.value: (f"In review: {kind.value} stage", board.at_stage(kind)) for kind in board.STAGES},
+    }
+
+
+def _assignees(actor: Actor) -> listing.Options:
+    members = Membership.objects.filter(company__in=actor.company_ids).exclude(user=actor.user_id)
+    people = members.order_by("user__username").values_list("user_id", "user__username")
+    own_agents = Agent.objects.filter(company__in=actor.company_ids).order_by("name", "created_at")
+    agents = list(own_agents.values_list("id", "name", "url_key", "company__name"))
+    uses = Counter(name for _, name, _, _ in agents)
+    return {
+        "me": ("Me", Q(assignee_user=actor.user_id)),
+        "nobody": ("Nobody", nobody("assignee")),
+        "people": ("Any person", Q(assignee_user__isnull=False)),
+        "agents": ("Any agent", Q(assignee_agent__isnull=False)),
+        **{f"user:{id}": (name, Q(assignee_user=id)) for id, name in people},
+        **{
+            f"agent:{id}": (f"{name} (agent{f' {key}, {company}' if uses[name] > 1 else ''})", Q(assignee_agent=id))
+            for id, name, key, company in agents
+        },
+    }
 
 
 def _views(actor: Actor) -> listing.Options:
@@ -68,6 +93,7 @@ class IssueAdmin(DeskAdmin[Issue]):
     related = ("assignee_agent", "assignee_user")
     filters = (
         listing.pick("status", _statuses),
+        listing.pick("assignee", _assignees),
         listing.by_choice("priority", Priority.choices),
         listing.pick("show", _views),
     )
@@ -121,10 +147,8 @@ class IssueAdmin(DeskAdmin[Issue]):
 
     def list_view(self, request: HttpRequest) -> HttpResponse:
         """An identifier leads straight to its issue, in whichever of the person's companies it is."""
-        text = request.GET.get("q", "").strip()
-        if issues.IDENTIFIER.fullmatch(text):
-            for issue in self.visible(actor_of(request)).filter(issues.named(text)):
-                return HttpResponseRedirect(cells.url_of(issue))
+        if issue := identified(actor_of(request), request.GET.get("q", "").strip()):
+            return HttpResponseRedirect(cells.url_of(issue))
         return super().list_view(request)
 
     def news_view(self, request: HttpRequest, reference: str) -> HttpResponse:

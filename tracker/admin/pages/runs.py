@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
+from django.utils.html import format_html
 
 from reviews import limits
 from reviews.actions.recoveries import confirm_recovery, confirm_run_gone
@@ -14,9 +15,11 @@ from reviews.actions.runs import UNENDED, cancel_run
 from reviews.actions.yielding import retry_cleanup
 from reviews.actors import Actor
 from reviews.core import authority
-from reviews.models import Issue, ProcessState, Recovery, Run, RunStatus
+from reviews.models import Claim, Issue, ProcessState, Recovery, Run, RunStatus
+from reviews.models.cascades import TreeHold
 from reviews.queries import logs
 from reviews.queries.lookups import visible_runs
+from reviews.queries.run_endings import cancellation_of
 from tracker.admin import cells, listing
 from tracker.admin.base import DeskAdmin
 from tracker.admin.forms import ActionForm, Done
@@ -24,10 +27,34 @@ from tracker.admin.pages.costs import usage_in_words
 
 LOG_SHOWN = 50_000
 CHECK_FIRST = "Baton has had no word from this run's process. Check that it has really stopped before you confirm."
+# By the `reason` that stopped a run.
+CAUSES = {
+    "agent_paused": "paused its agent",
+    "key_revoked": "revoked the key that opened it",
+    "subtree_pause": "paused the subtree that it worked in",
+    "subtree_cancel": "cancelled the subtree that it worked in",
+}
 
 
 def process_of(run: Run) -> str:
     return f"pid {run.process_pid} on {run.process_host}" if run.process_pid else run.process_host
+
+
+def why_stopped(run: Run) -> str:
+    """Empty for a run that is at work, or that ended by itself."""
+    if run.status_at(run.now) == RunStatus.TIMED_OUT:
+        return "It timed out: no heartbeat came before its lease ended."
+    if not (run.cancel_request_id or run.status == RunStatus.CANCELLED) or not (event := cancellation_of(run)):
+        return ""
+    if event.run_id == run.id or event.actor_agent_id == run.agent_id:
+        told = run.result.get("reason") if isinstance(run.result, dict) else None
+        return f"Its own process cancelled it. {told if isinstance(told, str) else 'It gave no reason.'}"
+    who = cells.who(event.actor_agent, event.actor_user) or "Baton"
+    if not (cause := CAUSES.get(event.details.get("reason"))):
+        return format_html("{} {}.", who, "cancelled it" if event.action == "run.cancelled" else "asked it to stop")
+    if hold_id := event.details.get("holdId"):
+        cause = cells.link(TreeHold(id=hold_id), cause)
+    return format_html("It was told to stop when {} {}.", who, cause)
 
 
 class CancelRun(ActionForm[Run]):
@@ -127,6 +154,7 @@ class RunAdmin(DeskAdmin[Run]):
     columns = {
         "Run": lambda run: cells.link(run, cells.mono(run)),
         "Agent": lambda run: cells.who(run.agent),
+        "Issue": lambda run: (name := vars(run)["last_issue"]) and cells.link(Issue(identifier=name), name),
         "Status": lambda run: cells.pill(run.status_at(run.now)),
         "Process": lambda run: cells.pill(run.process_state),
         "Started": lambda run: cells.when(run.created_at),
@@ -153,7 +181,8 @@ class RunAdmin(DeskAdmin[Run]):
         return HttpResponse(text, "text/plain; charset=utf-8")
 
     def visible(self, actor: Actor) -> QuerySet[Run]:
-        return visible_runs(actor).defer("result")
+        claimed = Claim.objects.filter(run=OuterRef("pk")).order_by("-claimed_at").values("issue__identifier")
+        return visible_runs(actor).defer("result").annotate(last_issue=Subquery(claimed[:1]))
 
     def title_of(self, row: Run) -> str:
         return f"Run {row} of {row.agent}"
@@ -161,12 +190,14 @@ class RunAdmin(DeskAdmin[Run]):
     def sections(self, request: HttpRequest, row: Run) -> dict[str, Any]:
         tables = [
             self.table(request, Issue, "Holds", Q(lock__run=row)),
+            self.table(request, Issue, "Worked on", Q(claims__run=row) & ~Q(lock__run=row)),
             self.table(request, Recovery, "Recoveries", Q(run=row)),
         ]
         result = {} if row.result is None else {"Result": json.dumps(row.result, indent=2, ensure_ascii=False)}
         log = logs.end_of_log(row.id, LOG_SHOWN)
         return {
             "tables": [table for table in tables if table.rows],
+            "why_stopped": why_stopped(row),
             "listings": result,
             "log": logs.as_plain_text(log.content),
             "log_is_cut": log.next_offset > LOG_SHOWN,

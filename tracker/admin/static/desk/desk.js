@@ -2,17 +2,30 @@
 
 // An element with `data-live` is replaced by the one with its id at that address, every `data-every` seconds.
 
-async function refresh(id) {
-  const url = document.getElementById(id).dataset.live;
-  let page = null;
-  try {
-    const reply = await fetch(url);
-    if (reply.ok) page = new DOMParser().parseFromString(await reply.text(), "text/html");
-  } catch {
-    // Told below, as is a session that has ended.
+// By element, the id of the notice that says why it could not be replaced.
+const troubles = new Map();
+
+async function ask(url) {
+  // The only redirect is to the login.
+  const reply = await fetch(url, { redirect: "manual" });
+  if (reply.type === "opaqueredirect") return { trouble: "expired" };
+  const person = reply.headers.get("Baton-Person");
+  if (person && person !== document.body.dataset.person) {
+    location.replace(document.querySelector(".brand").href);
+    return {};
   }
+  if (!reply.ok) return { trouble: [403, 404].includes(reply.status) ? "gone" : "offline" };
+  // Logging in again, in another tab, changes the token that this page's forms must send.
+  const token = document.cookie.match(/(?:^|; )csrftoken=(\w+)/)?.[1];
+  if (token) for (const input of document.getElementsByName("csrfmiddlewaretoken")) input.value = token;
+  return { page: new DOMParser().parseFromString(await reply.text(), "text/html") };
+}
+
+async function refresh(id) {
+  const { page, trouble } = await ask(document.getElementById(id).dataset.live).catch(() => ({ trouble: "offline" }));
+  troubles.set(id, trouble);
+  for (const notice of document.getElementById("trouble").children) notice.hidden = ![...troubles.values()].includes(notice.id);
   const fresh = page?.getElementById(id);
-  document.getElementById("offline").hidden = Boolean(fresh);
   if (!fresh) return;
   const old = document.getElementById(id);
   const focused = old.contains(document.activeElement) && document.activeElement.getAttribute("href");
@@ -64,20 +77,8 @@ function keepTickedFirst(box) {
   box.focus();
 }
 
-// A draft survives whatever else is done on the page, and a session that has ended, until Baton has taken it.
-
-const draft = document.querySelector("#decision textarea");
-const draftKey = `draft:${document.getElementById("decision")?.getAttribute("action")}`;
-if (draft) {
-  const kept = JSON.parse(sessionStorage.getItem(draftKey));
-  if (kept && !(kept.wasSent && location.search === "?done")) draft.value ||= kept.text;
-  sessionStorage.removeItem(draftKey);
-}
 let sent = null;
 let sentAt = 0;
-addEventListener("pagehide", () => {
-  if (draft?.value) sessionStorage.setItem(draftKey, JSON.stringify({ text: draft.value, wasSent: sent === draft.form }));
-});
 addEventListener("pageshow", () => (sent = null));
 
 document.addEventListener("submit", (event) => {
