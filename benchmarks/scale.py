@@ -48,6 +48,7 @@ def requests_for(company, samples):
         "claim-next": lambda: dev.post("/agents/me/claim-next"),
         "list": lambda: dev.get(f"{company.url}/issues?status=todo&limit=100"),
         "admin queue": lambda: browser.get("/admin/"),
+        "admin board": lambda: browser.get("/admin/board/"),
     }
 
 

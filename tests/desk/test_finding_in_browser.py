@@ -101,6 +101,8 @@ def test_a_new_issue_and_its_stages_outlive_the_login_and_are_kept_until_taken(t
     page.get_by_label("Description").fill("Mine")
     ok(team.member().edit(issue["id"], description="Theirs"))
     page.reload()
+    page.get_by_label("Title").fill("Also mine")
+    page.reload()
     expect(page.get_by_label("Description")).to_have_value("Theirs")
     expect(page.get_by_label("What you wrote")).to_have_value("Mine")
     page.get_by_text("Discard it").click()

@@ -5,7 +5,7 @@ The stock add, change and delete views save rows themselves, so none of them is 
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
 
 from django.contrib import admin, messages
@@ -147,9 +147,9 @@ class DeskAdmin(admin.ModelAdmin[Row]):
         rows, columns, parts = found.queryset, self.columns, []
         if self.is_large and "company" not in request.GET and len(ids := actor_of(request).company_ids) > 1:
             parts = [Q(**{self.company_path: id}) for id in ids]
-            names = dict(Company.objects.filter(id__in=ids).values_list("id", "name"))
+            names = dict(cast(admin.SimpleListFilter, found.filter_specs[0]).lookup_choices)
             rows = rows.annotate(its_company=F(self.company_path))
-            columns = {**columns, "Company": lambda row: names[vars(row)["its_company"]]}
+            columns = {**columns, "Company": lambda row: names[str(vars(row)["its_company"])]}
         page = listing.page_of(rows, found.page_num, parts)
         return self.render(
             request,

@@ -30,6 +30,7 @@ CHECK_FIRST = "Baton has had no word from this run's process. Check that it has 
 # By the `reason` that stopped a run.
 CAUSES = {
     "agent_paused": "paused its agent",
+    "agent_retired": "retired its agent",
     "key_revoked": "revoked the key that opened it",
     "subtree_pause": "paused the subtree that it worked in",
     "subtree_cancel": "cancelled the subtree that it worked in",

@@ -3,9 +3,10 @@
 
 const { person, answer } = document.body.dataset;
 const TEXT = "textarea[name], input:is([type='text'], [type='email'], [type='url'])";
+const TICK = "[type='checkbox'], [type='radio']";
 const STAGES = "[data-stages]";
 const here = location.pathname + location.search;
-// For each form that is watched: its key, and what its fields held before any typing.
+// For each form that is watched: its key, what its fields held `before` any typing, and what was left `unplaced`.
 const watched = new Map();
 
 // By key: the `page` of a form, its changed `fields`, and whether it `isSent`.
@@ -24,23 +25,23 @@ function forget(key) {
 // The policy editor adds and moves rows, so it counts as one field, whose value is its HTML.
 
 function fieldsOf(form) {
-  const all = form.querySelectorAll(`${TEXT}, select, [type='number'], [type='checkbox'], ${STAGES}`);
+  const all = form.querySelectorAll(`${TEXT}, ${TICK}, ${STAGES}, select, [type='number']`);
   const own = [...all].filter((field) => !field.parentNode.closest(STAGES));
-  return new Map(own.map((field) => [field.type === "checkbox" ? `${field.name}=${field.value}` : (field.name ?? STAGES), field]));
+  return new Map(own.map((field) => [field.matches(TICK) ? `${field.name}=${field.value}` : (field.name ?? STAGES), field]));
 }
 
 function read(field) {
-  if (!field.matches(STAGES)) return field.type === "checkbox" ? field.checked : field.value;
+  if (!field.matches(STAGES)) return field.matches(TICK) ? field.checked : field.value;
   for (const each of field.querySelectorAll("input, textarea, option")) {
     if (each.matches("option")) each.defaultSelected = each.selected;
-    else if (each.type === "checkbox") each.defaultChecked = each.checked;
+    else if (each.matches(TICK)) each.defaultChecked = each.checked;
     else each.defaultValue = each.value;
   }
   return field.innerHTML;
 }
 
 function write(field, value) {
-  field[field.matches(STAGES) ? "innerHTML" : field.type === "checkbox" ? "checked" : "value"] = value;
+  field[field.matches(STAGES) ? "innerHTML" : field.matches(TICK) ? "checked" : "value"] = value;
 }
 
 function make(tag, properties, ...children) {
@@ -64,15 +65,15 @@ function notice(words, unplaced, discard) {
 
 function restore(form, key) {
   const fields = fieldsOf(form);
-  const { before } = watched.get(form);
-  const unplaced = [];
+  const { before, unplaced } = watched.get(form);
   for (const [name, change] of Object.entries(drafts[key].fields)) {
     // Putting it over what somebody else has written since would undo their edit unseen.
     if (before[name] === change.was && !fields.get(name).disabled) write(fields.get(name), change.value);
-    else unplaced.push(change);
+    else unplaced.set(name, change);
   }
-  const words = unplaced.length ? "This form has changed, so not all of your unsent text could be put back." : "Your unsent text is back.";
-  form.prepend(notice(words, unplaced, () => {
+  const words = unplaced.size ? "This form has changed, so not all of your unsent text could be put back." : "Your unsent text is back.";
+  form.prepend(notice(words, [...unplaced.values()], () => {
+    unplaced.clear();
     fields.forEach((field, name) => write(field, before[name]));
     forget(key);
   }));
@@ -86,7 +87,7 @@ function watch(form) {
   const line = [...form.querySelectorAll("[type='hidden']:is([name='path'], [name='line'], [name='side'])")];
   const key = JSON.stringify([action ?? here, form.getAttribute("id"), ...line.map((field) => field.value)]);
   const before = Object.fromEntries([...fieldsOf(form)].map(([name, field]) => [name, read(field)]));
-  watched.set(form, { key, before, page: action ? location.pathname : here });
+  watched.set(form, { key, before, unplaced: new Map(), page: action ? location.pathname : here });
   if (!drafts[key]) return;
   // A form that was refused comes back filled in.
   if (drafts[key].isSent) for (const [name, { was }] of Object.entries(drafts[key].fields)) before[name] = was;
@@ -96,13 +97,13 @@ function watch(form) {
 function save({ target }) {
   const form = target.closest("form");
   if (!watched.has(form)) return;
-  const { key, before, page } = watched.get(form);
+  const { key, before, unplaced, page } = watched.get(form);
   if (target.matches("[data-discard]")) return forget(key);
   const changes = [...fieldsOf(form)]
     .map(([name, field]) => [name, { was: before[name], value: read(field), isText: field.matches(TEXT) }])
     .filter(([, { was, value }]) => was !== value);
-  drafts[key] = { page, fields: Object.fromEntries(changes) };
-  if (changes.length) store();
+  drafts[key] = { page, fields: Object.fromEntries([...unplaced, ...changes]) };
+  if (changes.length || unplaced.size) store();
   else forget(key);
 }
 
@@ -127,6 +128,9 @@ addEventListener("change", save);
 addEventListener("click", (event) => event.target.matches(`${STAGES} button, [data-discard]`) && save(event));
 
 // Logging out leaves nothing behind, in this tab or in another.
+
+// A page that the browser kept for Back may be from before that.
+addEventListener("pageshow", ({ persisted }) => persisted && person && location.reload());
 
 const logouts = new BroadcastChannel("logouts");
 logouts.addEventListener("message", () => {
