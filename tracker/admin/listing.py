@@ -25,11 +25,12 @@ COUNT_AHEAD = 1_000
 Options = Mapping[str, tuple[str, Q]]
 
 
-def pick(name: str, options: Callable[[Actor], Options]) -> type[SimpleListFilter]:
-    """A filter that takes only the values it offers."""
+def pick(name: str, options: Callable[[Actor], Options], *, required: bool = False) -> type[SimpleListFilter]:
+    """A filter that takes only the values it offers. A required one starts at its first."""
 
     class Pick(SimpleListFilter):
         title = parameter_name = name
+        is_required = required
 
         def lookups(self, request: HttpRequest, model_admin: ModelAdmin[Any]) -> list[tuple[str, str]]:
             self.options = options(actor_of(request))
@@ -37,6 +38,9 @@ def pick(name: str, options: Callable[[Actor], Options]) -> type[SimpleListFilte
 
         def has_output(self) -> bool:
             return True
+
+        def value(self) -> str | None:
+            return super().value() or (next(iter(self.options), None) if required else None)
 
         def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
             if not (value := self.value()):

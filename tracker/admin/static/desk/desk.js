@@ -45,6 +45,10 @@ async function keepCurrent(id, atOnce) {
 }
 
 for (const element of document.querySelectorAll("[data-live]")) keepCurrent(element.id, "atOnce" in element.dataset);
+// The login may have changed while this tab was hidden.
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden && document.body.dataset.person) refresh("waiting-count");
+});
 
 // The policy editor. Stages are sent with their place in the list, and participants in the order of their boxes.
 
