@@ -30,14 +30,20 @@ def preview(actor: Actor, root: Issue, mode: str) -> Plan:
 
 @transaction.atomic
 def start_cascade(
-    actor: Actor, root: Issue, mode: str, *, reason: str = "", grace_seconds: int | None = None
+    actor: Actor, root: Issue, mode: str, *, reason: str = "", grace_seconds: int | None = None, fingerprint: str = ""
 ) -> tuple[TreeHold, Plan]:
-    """With no workspace to call the hook for, it is applied when this returns. Otherwise jobs go on with it."""
+    """With no workspace to call the hook for, it is applied when this returns. Otherwise jobs go on with it.
+
+    With the `fingerprint` of a preview, it does what that showed or nothing.
+    """
     authority.require_person(actor, root.company_id, f"{mode} a subtree")
     assert actor.user_id
     plan = make_plan(root, mode, subtree.lock(root))
     if plan.refusal:
         raise plan.refusal
+    if fingerprint and fingerprint != plan.fingerprint:
+        message = "The subtree has changed since that preview, so nothing was done. Read the new preview first."
+        raise Refusal(Code.STALE_REVISION, message)
     if grace_seconds is None:
         grace_seconds = DEFAULT_GRACE_SECONDS if plan.steps else 0
     hold = TreeHold(

@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce
 from reviews import db
 from reviews.actors import Actor
 from reviews.cascades import subtree
+from reviews.cascades.effects import RESTORED_AS_THEY_WERE
 from reviews.core import events, liveness, outbox
 from reviews.core.issue_write import IssueWrite
 from reviews.issues import wakes
@@ -106,7 +107,7 @@ def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
     """
     members = hold.members.values("issue_id")
     reviews = hold.members.filter(open_status=Status.IN_REVIEW).values("issue_id")
-    kept = hold.members.filter(issue=OuterRef("id"), open_status__in=[Status.BACKLOG, Status.BLOCKED])
+    kept = hold.members.filter(issue=OuterRef("id"), open_status__in=RESTORED_AS_THEY_WERE)
     issues = Issue.objects.filter(id__in=members)
     status = Coalesce(Subquery(kept.values("open_status")), Value(Status.TODO))
     restored = {"status": status, "updated_at": now, "hold": None}

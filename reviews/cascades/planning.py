@@ -1,11 +1,14 @@
 """What a cascade would do. A preview shows this plan, and a cascade makes it again under its locks."""
 
+import hashlib
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from uuid import UUID
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
+from reviews.cascades.effects import Effect, restored_status
 from reviews.cascades.subtree import Node
 from reviews.models import CLOSED, Claim, Issue, Run, Status, live_run
 from reviews.models.cascades import HoldMember, HoldMode, TreeHold
@@ -22,6 +25,8 @@ class Plan:
     # The issues that it acts on, and the others, each with the reason why not.
     issues: list[Node] = field(default_factory=list)
     skipped: list[tuple[Node, str]] = field(default_factory=list)
+    # One for each of `issues`.
+    effects: list[Effect] = field(default_factory=list)
     # The live runs that it asks to stop.
     runs: list[Run] = field(default_factory=list)
     # Unsaved. A step calls the hook for one workspace, and names the first issue that has it.
@@ -32,6 +37,12 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # Why it cannot start now.
     refusal: Refusal | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for two plans only if they do the same to the same issues, with the same warnings."""
+        shown = [self.mode, [effect.shown for effect in self.effects], self.warnings]
+        return hashlib.sha256(json.dumps(shown).encode()).hexdigest()
 
 
 def make_plan(root: Issue, mode: str, nodes: Sequence[Node]) -> Plan:
@@ -55,6 +66,8 @@ def _plan_pause(plan: Plan) -> None:
     _select(plan, {node.id for node in plan.nodes if node.status not in CLOSED}, "finished")
     if holders := {node.holder_id for node in plan.issues if node.holder_id}:
         plan.runs = list(Run.objects.filter(live_run(), id__in=holders).select_related("agent").order_by("created_at"))
+    live = {run.id for run in plan.runs}
+    plan.effects = [Effect(node, node.status, stops_run=node.holder_id in live) for node in plan.issues]
 
 
 def _plan_resume(plan: Plan) -> None:
@@ -62,6 +75,7 @@ def _plan_resume(plan: Plan) -> None:
     inside = {node.id for node in plan.nodes}
     plan.ends = {hold.id for hold in holds if hold.root_id in inside}
     _select(plan, {node.id for node in plan.nodes if node.hold_id in plan.ends}, "not_paused")
+    plan.effects = [Effect(node, node.status) for node in plan.issues]
 
 
 def _plan_cancel(plan: Plan) -> None:
@@ -73,6 +87,15 @@ def _plan_cancel(plan: Plan) -> None:
     plan.members = [
         HoldMember(issue_id=node.id, open_status=node.status, workspace=worked_in.get(node.id, ""))
         for node in plan.issues
+    ]
+    plan.effects = [
+        paused._replace(
+            becomes=Status.CANCELLED.value,
+            workspace=member.workspace,
+            lost_approvals=paused.node.approvals,
+            lost_questions=paused.node.questions,
+        )
+        for paused, member in zip(plan.effects, plan.members, strict=True)
     ]
     _add_steps(plan, plan.members, hook.ROLLBACK, hook.RESTORE)
     if worked_in:
@@ -88,7 +111,11 @@ def _plan_restore(plan: Plan) -> None:
     cancelled = [node.id for node in plan.nodes if node.status == Status.CANCELLED]
     # Newest first, as any undo.
     members = list(still_cancelled().filter(issue__in=cancelled).order_by("-hold__applied_at", "-issue__number"))
-    _select(plan, {member.issue_id for member in members}, "not_cancelled_by_a_cascade")
+    by_issue = {member.issue_id: member for member in members}
+    _select(plan, set(by_issue), "not_cancelled_by_a_cascade")
+    for node in plan.issues:
+        was, workspace = by_issue[node.id].open_status, by_issue[node.id].workspace
+        plan.effects.append(Effect(node, restored_status(was), was, workspace=workspace, lost_approvals=node.approvals))
     plan.ends = {member.hold_id for member in members}
     plan.members = [HoldMember(issue_id=m.issue_id, open_status=m.open_status, workspace=m.workspace) for m in members]
     _add_steps(plan, members, hook.RESTORE, hook.ROLLBACK)

@@ -17,7 +17,8 @@ _NODES = """
         SELECT issue.id, depth + 1 FROM reviews_issue AS issue JOIN tree ON issue.parent_id = tree.id
     )
     SELECT id, identifier, title, status, parent_id, depth, workspace, hold_id, run_id,
-        started_at IS NOT NULL OR cardinality(author_ids) > 0
+        started_at IS NOT NULL OR cardinality(author_ids) > 0,
+        cardinality(standing_vote_ids), cardinality(open_question_ids)
     FROM tree JOIN reviews_issue USING (id) JOIN reviews_checkoutlock ON issue_id = id
     ORDER BY number
 """
@@ -34,6 +35,8 @@ class Node(NamedTuple):
     hold_id: UUID | None
     holder_id: UUID | None
     started: bool
+    approvals: int
+    questions: int
 
 
 def read(root_id: UUID) -> list[Node]:

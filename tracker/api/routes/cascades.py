@@ -26,6 +26,7 @@ class ReleaseHoldInput(inputs.Body):
 
 class NewHold(PreviewInput, ReleaseHoldInput):
     grace_seconds = serializers.IntegerField(min_value=0, max_value=limits.GRACE_SECONDS, required=False)
+    fingerprint = inputs.OptionalText(limits.NAME_LENGTH)
 
 
 class PreviewCascade(Endpoint):

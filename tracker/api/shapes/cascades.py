@@ -6,6 +6,7 @@ from uuid import UUID
 from typing_extensions import TypedDict
 
 from reviews import limits
+from reviews.cascades.effects import Effect
 from reviews.cascades.planning import Plan
 from reviews.cascades.subtree import Node
 from reviews.models.cascades import TreeHold
@@ -57,6 +58,12 @@ class TreeIssueShape(TypedDict):
     skipReason: str | None
 
 
+class AffectedIssueShape(TreeIssueShape):
+    becomes: str
+    lostApprovals: int
+    lostQuestions: int
+
+
 class TreeRunShape(TypedDict):
     id: UUID
     agentId: UUID
@@ -80,8 +87,9 @@ class RefusalShape(TypedDict):
 class PreviewShape(TypedDict):
     rootIssueId: UUID
     mode: str
+    fingerprint: str
     totals: TotalsShape
-    issues: list[TreeIssueShape]
+    issues: list[AffectedIssueShape]
     skippedIssues: list[TreeIssueShape]
     activeRuns: list[TreeRunShape]
     workspaces: list[str]
@@ -144,6 +152,7 @@ def preview(plan: Plan) -> PreviewShape:
     return {
         "rootIssueId": plan.root.id,
         "mode": plan.mode,
+        "fingerprint": plan.fingerprint,
         "totals": {
             "totalIssues": len(plan.nodes),
             "affectedIssues": len(plan.issues),
@@ -151,7 +160,7 @@ def preview(plan: Plan) -> PreviewShape:
             "activeRuns": len(plan.runs),
             "workspaces": len(plan.steps),
         },
-        "issues": [_issue(node, None) for node in plan.issues[: limits.PAGE]],
+        "issues": [_affected(effect) for effect in plan.effects[: limits.PAGE]],
         "skippedIssues": [_issue(node, reason) for node, reason in plan.skipped[: limits.PAGE]],
         "activeRuns": [
             {"id": run.id, "agentId": run.agent_id, "issueId": held[run.id], "status": run.status}
@@ -160,6 +169,15 @@ def preview(plan: Plan) -> PreviewShape:
         "workspaces": [step.target for step in plan.steps[: limits.PAGE]],
         "warnings": plan.warnings,
         "refusal": {"code": plan.refusal.code, "error": plan.refusal.message} if plan.refusal else None,
+    }
+
+
+def _affected(effect: Effect) -> AffectedIssueShape:
+    return {
+        **_issue(effect.node, None),
+        "becomes": effect.becomes,
+        "lostApprovals": effect.lost_approvals,
+        "lostQuestions": effect.lost_questions,
     }
 
 
