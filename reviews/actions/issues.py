@@ -125,12 +125,17 @@ def update_issue(
     reopen: bool = False,
     client_request_id: str = "",
     seen_policy: Policy | None = None,
+    seen_fields: Changes | None = None,
+    may_vote: bool = True,
 ) -> Updated:
-    """Edit, submit, decide, cancel or reopen, with a comment in the same transaction."""
+    """Edit, submit, decide, cancel or reopen, with a comment in the same transaction.
+
+    Unless it `may_vote`, its comment is only a comment, and a status that would decide a stage is refused.
+    """
     outcome = editing.as_verdict(changes.get("status"))
     text = comments.Text.read(comment, client_request_id, sent_with=outcome) if comment.strip() else None
     # A status speaks for itself. Without one, the comment may carry a verdict.
-    reading = read_verdict(comment) if text and "status" not in changes else None
+    reading = read_verdict(comment) if text and may_vote and "status" not in changes else None
     only_talks = not changes and not reopen and not (reading and reading.outcome)
     with writing(
         actor,
@@ -143,6 +148,10 @@ def update_issue(
     ) as write:
         if seen_policy:
             policies.require_unchanged(seen_policy, policy_of(write.issue, write.stages))
+        if seen_fields:
+            editing.require_unchanged(write, seen_fields)
+        if not may_vote:
+            editing.require_no_verdict(write, changes)
         if reopen and write.issue.status in CLOSED:
             changes = Changes(status=Status.TODO) | changes
         stored = editing.apply(write, changes, text, opening_id) if changes else None

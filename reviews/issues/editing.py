@@ -76,6 +76,24 @@ def as_verdict(status: str | None) -> Outcome | None:
     return Outcome.APPROVED if status == Status.DONE else Outcome.CHANGES_REQUESTED
 
 
+def require_no_verdict(write: IssueWrite, changes: Changes) -> None:
+    issue = write.issue
+    if issue.status == Status.IN_REVIEW and as_verdict(changes.get("status")):
+        authority.standing_to_decide(write, write.actor.principal)  # whoever could not vote anyway is told that
+        message = "Under review, that status would be a vote, so nothing was saved. Decide on the issue's page."
+        raise Refusal(Code.STATUS_MISMATCH, message, status=issue.status)
+
+
+def require_unchanged(write: IssueWrite, seen: Changes) -> None:
+    """`seen` has the values that an edit means to replace."""
+    if _differences(write, seen) or seen.get("status", write.issue.status) != write.issue.status:
+        raise edit_conflict()
+
+
+def edit_conflict() -> Refusal:
+    return Refusal(Code.STALE_REVISION, "What you edited has been changed since you read it, so nothing was saved.")
+
+
 def _differences(write: IssueWrite, changes: Changes) -> dict[str, Any]:
     """The fields, other than the status, that differ from the issue's. Clients resend what they have read."""
     issue = write.issue
