@@ -13,6 +13,11 @@ def change_of(issue: Issue, revision: str) -> Change | None:
     return Change.objects.filter(issue_id=issue.id, revision=revision_key(revision)).first()
 
 
+def reported_revisions(issue: Issue) -> list[str]:
+    """Those whose change is known, oldest first."""
+    return list(Change.objects.filter(issue_id=issue.id).order_by("created_at").values_list("revision", flat=True))
+
+
 def under_review(issue: Issue) -> QuerySet[Change]:
     """Without their diffs. The revision of an issue with several pull requests stands for all their heads."""
     heads = open_pull_requests().filter(issue_id=issue.id).values("head")

@@ -3,7 +3,8 @@ import pytest
 from reviews.models.cascades import TreeHold
 from tests.cascades.conftest import hook, hooked_team  # noqa: F401
 from tests.cascades.support import held, started_tree, statuses, work
-from tests.desk.visitors import at
+from tests.desk.visitors import at, next_part
+from tracker.admin.pages import holds
 
 
 @pytest.fixture
@@ -50,3 +51,23 @@ def test_a_paused_issue_says_why_it_cannot_be_decided(team, admin):
     assert "End that hold first" in admin.open(at("issue", issue, "cancel"))
     admin.open(at("issue", issue, "resume")).send()
     assert admin.open(at("issue", issue)).buttons["approve"]
+
+
+def test_a_long_preview_is_read_in_parts_and_stands_for_its_first(team, admin, monkeypatch):
+    monkeypatch.setattr(holds, "SHOWN", 1)
+    root = team.issue()
+    team.issue(parentId=root, title="The last one")
+    first = admin.open(url := at("issue", root, "cancel"))
+    team.dev.take(root)
+    second = admin.open(url + next_part(first, "affected"))
+    assert "The last one" not in first and "The last one Todo becomes Cancelled" in second
+    told = second.send(reason="Wrong plan")
+    assert told.status == 409 and told.fields["reason"] == "Wrong plan" and not TreeHold.objects.exists()
+    assert "2 issues are cancelled" in told.send()
+    assert "nothing to resume" in admin.open(at("issue", root, "resume")).send().warning
+
+
+def test_all_steps_of_a_hold_can_be_reached(team, admin, workspaces, monkeypatch):
+    monkeypatch.setattr(holds, "SHOWN", 1)
+    page = admin.open(at("issue", started_tree(team, ("first-tree", "last-tree"))[0], "cancel")).send()
+    assert "last-tree" not in page and 'href="?steps"' in page.html and "last-tree" in admin.open(f"{page.url}?steps")

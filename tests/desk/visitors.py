@@ -26,6 +26,11 @@ def at(kind, id="", action=""):
     return "".join(f"{part}/" for part in ("/admin/reviews", kind, id, action) if part)
 
 
+def next_part(page, name):
+    """The query that leads on in one of the page's lists."""
+    return unescape(re.search(f'href="([^"]*)" aria-label="Next {name}"', page.html)[1])
+
+
 class Forms(HTMLParser):
     def __init__(self, html):
         super().__init__()
@@ -83,6 +88,11 @@ class Page:
     @property
     def fields(self):
         return {name: values[0] for form in self.forms for name, values in form["fields"].items() if values}
+
+    @property
+    def warning(self):
+        """The message about what was just done, unless it is green."""
+        return unescape(" ".join(re.findall('<p class="notice wait" role="status">(.*?)</p>', self.html)))
 
     @property
     def secrets(self):

@@ -8,7 +8,8 @@ from typing import Any, Generic, TypeVar, cast
 from uuid import UUID
 
 from django import forms
-from django.http import QueryDict
+from django.contrib import messages
+from django.http import HttpRequest, QueryDict
 
 from reviews import limits
 from reviews.actors import Actor
@@ -29,6 +30,11 @@ class Done:
     url: str = ""
     # Shown once, by label, and kept nowhere.
     secrets: dict[str, str] | None = None
+    # What happened is not all that the person asked for, or would expect.
+    is_warning: bool = False
+
+    def tell(self, request: HttpRequest) -> None:
+        messages.add_message(request, messages.WARNING if self.is_warning else messages.SUCCESS, self.message)
 
 
 class ActionForm(forms.Form, Generic[Subject]):
@@ -48,6 +54,9 @@ class ActionForm(forms.Form, Generic[Subject]):
     def __init__(self, actor: Actor, subject: Subject, data: QueryDict | None = None) -> None:
         super().__init__(data)
         self.actor, self.subject = actor, subject
+        self._load()
+
+    def _load(self) -> None:
         self.prepare()
         self.initial["seen"] = " ".join(self._digest(name, self.initial.get(name)) for name in self.fields)
 
@@ -84,10 +93,18 @@ class ActionForm(forms.Form, Generic[Subject]):
         """The fields that `perform` will not read."""
         return set()
 
+    def show_again_with(self, **values: object) -> None:
+        """If the form is shown again, it has these values in place of those that were sent."""
+        self.data = data = cast(QueryDict, self.data).copy()
+        for name, value in values.items():
+            data[name] = str(value)
+
     @cached_property
     def _edited(self) -> set[str]:
-        seen = (self.data.get("seen") or self.initial["seen"]).split()
-        return {name for name in self.fields if self._digest(name, self[name].data) not in seen} - {"seen"}
+        return {name for name in self.fields if not self._was_shown(name, self[name].data)} - {"seen"}
+
+    def _was_shown(self, name: str, value: object) -> bool:
+        return self._digest(name, value) in (self.data.get("seen") or self.initial["seen"]).split()
 
     def _digest(self, name: str, value: object) -> str:
         text = _BROWSER_NEWLINE.sub("\n", "" if value is None or value is False else str(value))
@@ -103,6 +120,19 @@ class EditForm(ActionForm[Subject]):
 
     def untouched(self) -> set[str]:
         return self.fields.keys() - self._edited
+
+    def edited_by_both(self) -> list[str]:
+        """The fields that the person changed, and that have also changed since the page was shown."""
+        return [name for name in self.changes() if not self._was_shown(name, self.initial.get(name))]
+
+    def catch_up(self, subject: Subject) -> list[str]:
+        """Keep the person's edits on top of the subject as it is now. Returns the fields that both have changed."""
+        untouched = self.untouched()
+        self.subject = subject
+        self._load()
+        contested = self.edited_by_both()
+        self.show_again_with(**{name: self.initial[name] for name in untouched if name in self.initial})
+        return contested
 
 
 class Prose(forms.CharField):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from reviews.models import Decision, Grounds, Issue, Outcome, ReviewStatus, Stage
+from reviews.models import Decision, Grounds, Issue, Outcome, ReviewStatus, Stage, Status
 from reviews.models.landing import CheckResult
 from reviews.policy.commits import is_abbreviation
 from reviews.principals import Principal
@@ -24,7 +24,7 @@ class Place:
 @dataclass(frozen=True)
 class Step:
     stage: Stage
-    # "passed", "pending", "escalated", "changes_requested", "failed" or "not_started".
+    # "passed", "pending", "escalated", "changes_requested", "failed", "no_longer_passed" or "not_started".
     state: str
     approvals: int
     places: list[Place]
@@ -72,6 +72,10 @@ def _step(issue: Issue, stage: Stage, decisions: Sequence[Decision], names: Mapp
     approvals = sum(vote.outcome == Outcome.APPROVED and vote.seat is not None for vote in votes)
     places = [place(holder) for holder in dict.fromkeys(holders)]
     if stage.seats:
+        # A done issue keeps its passed stages, whatever becomes of their votes.
+        is_revoked = state == "passed" and issue.status == Status.DONE and issue.review_status != ReviewStatus.COMPLETED
+        if is_revoked and approvals < stage.approvals_needed and all(vote.seat for vote in votes):
+            state = "no_longer_passed"
         return Step(stage, state, approvals, places)
     state = "failed" if state == "changes_requested" and not issue.last_decision_id else state
     return Step(stage, state, approvals, places, kind_of(stage).describe(stage), _checks(issue, stage))

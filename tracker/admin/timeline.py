@@ -1,8 +1,9 @@
 """An issue's events, comments and decisions, told as one story."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from reviews.models import Comment, Decision, Event, Grounds, Outcome, Upset, WaitReason
 from reviews.queries import history
@@ -84,7 +85,7 @@ MOVES = {"issue.submitted", "issue.decided", "issue.cancelled", "issue.delegated
 @dataclass(frozen=True)
 class Entry:
     event: Event
-    # "comment", "approved", "changes_requested", "lock", "alert" or "note".
+    # "comment", "approved", "lapsed", "changes_requested", "lock", "alert" or "note".
     kind: str
     actor: str
     sentence: str
@@ -93,7 +94,9 @@ class Entry:
     cut: Comment | None = None
 
 
-def tell(events: Sequence[Event], names: Mapping[str, str], render: Renderer) -> list[Entry]:
+def tell(
+    events: Sequence[Event], names: Mapping[str, str], render: Renderer, standing: Collection[UUID]
+) -> list[Entry]:
     """Of events read newest first, so that the newest comments get the renderer's budget. Returns oldest first."""
     comments, decisions = history.comments_of(events)
     # The events of one write share a time. A move has already told of its status, assignee and revision.
@@ -106,7 +109,7 @@ def tell(events: Sequence[Event], names: Mapping[str, str], render: Renderer) ->
         if comment := comments.get(event.id):
             decision = decisions.get(comment.id)
             text = vars(comment)["start"]
-            kind, sentence = (decision.outcome, _verdict(decision)) if decision else ("comment", "commented")
+            kind, sentence = _verdict(decision, standing) if decision else ("comment", "commented")
             cut = comment if len(text) == history.SHOWN_LENGTH else None
             entries.append(Entry(event, kind, actor, sentence, render(text), cut))
         elif not _goes_without_saying(event) and (sentence := _sentence(event, names, event.created_at in moves)):
@@ -121,10 +124,14 @@ def _goes_without_saying(event: Event) -> bool:
     return event.action in ("issue.decided", "issue.stage_opened", "issue.question_asked", "issue.question_answered")
 
 
-def _verdict(decision: Decision) -> str:
+def _verdict(decision: Decision, standing: Collection[UUID]) -> tuple[str, str]:
+    """Its kind and its sentence. `standing` has the approvals that still count."""
     verb = "approved" if decision.outcome == Outcome.APPROVED else "requested changes"
     grounds = STANDING_IN.get(Grounds(decision.grounds))
-    return f"{verb}, {grounds}" if grounds else verb
+    sentence = f"{verb}, {grounds}" if grounds else verb
+    if decision.outcome == Outcome.APPROVED and decision.id not in standing:
+        return "lapsed", f"{sentence} (no longer counts)"
+    return decision.outcome, sentence
 
 
 def _kind(action: str) -> str:

@@ -52,8 +52,8 @@ def _compare(earlier: list[Row], now: list[Row], budget: int) -> tuple[list[Row]
     numbers = sorted({*base, *additions[0], *additions[1]})
     old, new = _result(earlier, additions[0], base, numbers), _result(now, additions[1], base, numbers)
     keys = [[row.text if row.kind == "same" else row.old for row in rows] for rows in (old, new)]
-    start = max(_shared_start(*keys) - CONTEXT, 0)
-    end = max(_shared_start(keys[0][start:][::-1], keys[1][start:][::-1]) - CONTEXT, 0)
+    start = max(shared_start(*keys) - CONTEXT, 0)
+    end = max(shared_start(keys[0][start:][::-1], keys[1][start:][::-1]) - CONTEXT, 0)
     old, new = old[start : len(old) - end], new[start : len(new) - end]
     if (cost := len(old) * len(new)) > budget:
         return [], 0
@@ -69,7 +69,7 @@ def _compare(earlier: list[Row], now: list[Row], budget: int) -> tuple[list[Row]
     return rows, cost
 
 
-def _shared_start(one: Sequence[object], other: Sequence[object]) -> int:
+def shared_start(one: Sequence[object], other: Sequence[object]) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, QueryDict
+from django.template.defaultfilters import pluralize
 
 from reviews import limits
 from reviews.actions import cascades
@@ -19,6 +20,7 @@ from reviews.queries.cascades import visible_holds
 from tracker.admin import cells, listing
 from tracker.admin.base import Button, DeskAdmin, button, table_of
 from tracker.admin.forms import ActionForm, Done, Prose
+from tracker.admin.paging import paged
 
 SHOWN = 100
 STATUSES = {
@@ -33,8 +35,13 @@ STATUSES = {
 
 class StartCascade(ActionForm[Issue]):
     mode: HoldMode
+    # What its issues are once it has been applied.
+    result: str
     preamble = "desk/hold_preview.html"
+    from_address = ("fingerprint", "affected")
 
+    # Of the preview that the page showed.
+    fingerprint = forms.CharField(max_length=limits.NAME_LENGTH, required=False, widget=forms.HiddenInput)
     reason = Prose(rows=2)
     grace_seconds = forms.IntegerField(
         min_value=0,
@@ -53,18 +60,34 @@ class StartCascade(ActionForm[Issue]):
             del self.fields["grace_seconds"]
 
     def preview(self) -> dict[str, Any]:
+        """Also notes in the form what is shown. All pages of a long preview keep the fingerprint of the first."""
         plan = cascades.preview(self.actor, self.subject, self.mode)
-        skipped = Counter(cells.words(why).lower() for _, why in plan.skipped)
-        return {"plan": plan, "issues": plan.issues[:SHOWN], "skipped": dict(skipped)}
+        query = QueryDict(mutable=True)
+        query["affected"] = self.initial.get("affected", "")
+        query["fingerprint"] = self.initial.setdefault("fingerprint", plan.fingerprint)
+        if self.is_bound and not self.errors:
+            query["fingerprint"] = plan.fingerprint
+            self.show_again_with(fingerprint=plan.fingerprint)
+        return {
+            "plan": plan,
+            "effects": paged(plan.effects, SHOWN, "affected", query),
+            "lost_approvals": sum(effect.lost_approvals for effect in plan.effects),
+            "skipped": dict(Counter(cells.words(why).lower() for _, why in plan.skipped)),
+        }
 
     def perform(self) -> Done:
-        reason, grace = self.cleaned_data["reason"], self.cleaned_data.get("grace_seconds")
-        hold, _ = cascades.start_cascade(self.actor, self.subject, self.mode, reason=reason, grace_seconds=grace)
-        return Done(f"The {self.mode} has started.", cells.url_of(hold))
+        options = {name: value for name, value in self.cleaned_data.items() if name != "seen"}
+        hold, plan = cascades.start_cascade(self.actor, self.subject, self.mode, **options)
+        count, url = len(plan.issues), cells.url_of(hold)
+        if not count:
+            return Done(f"There was nothing to {self.mode}.", url, is_warning=True)
+        if hold.status in UNDER_WAY:
+            return Done(f"The {self.mode} has started.", url)
+        return Done(f"{count} issue{pluralize(count, ' is,s are')} {self.result}.", url)
 
 
 class PauseTree(StartCascade):
-    mode, label = HoldMode.PAUSE, "Pause subtree"
+    mode, label, result = HoldMode.PAUSE, "Pause subtree", "paused"
     explanation = "Its runs are stopped, and nothing in it can be claimed or changed until it is resumed."
 
     @classmethod
@@ -73,14 +96,14 @@ class PauseTree(StartCascade):
 
 
 class CancelTree(PauseTree):
-    mode, label, tone = HoldMode.CANCEL, "Cancel subtree", "danger"
+    mode, label, result, tone = HoldMode.CANCEL, "Cancel subtree", "cancelled", "danger"
     explanation = (
         "All or nothing: workspaces are rolled back and issues cancelled. If a step fails, the rest is undone."
     )
 
 
 class ResumeTree(StartCascade):
-    mode, label = HoldMode.RESUME, "Resume subtree"
+    mode, label, result = HoldMode.RESUME, "Resume subtree", "resumed"
     explanation = "Its issues can be claimed and changed again."
 
     @classmethod
@@ -89,7 +112,7 @@ class ResumeTree(StartCascade):
 
 
 class RestoreTree(StartCascade):
-    mode, label = HoldMode.RESTORE, "Restore subtree"
+    mode, label, result = HoldMode.RESTORE, "Restore subtree", "restored"
     explanation = "What a cascade cancelled comes back, with its workspaces. No review is skipped."
 
     @classmethod
@@ -175,7 +198,9 @@ class HoldAdmin(DeskAdmin[TreeHold]):
             "State": lambda step: cells.pill(step.state),
             "Error": lambda step: step.error,
         }
-        tables = [table_of("Steps", columns, steps[:SHOWN]), self.table(request, Issue, "Held now", Q(hold=row))]
+        is_cut = len(steps) > SHOWN and "steps" not in request.GET
+        listed = table_of("Steps", columns, steps[:SHOWN], "?steps") if is_cut else table_of("Steps", columns, steps)
+        tables = [listed, self.table(request, Issue, "Held now", Q(hold=row))]
         is_unwinding = row.status == JournalState.UNWINDING
         tried = [step for step in steps if step.state != StepState.PENDING]
         finished = (StepState.UNDONE, StepState.UNDO_FAILED) if is_unwinding else (StepState.DONE,)

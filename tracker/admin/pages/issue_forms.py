@@ -14,13 +14,14 @@ from reviews.actions.decisions import decide
 from reviews.actions.issues import create_issue, update_issue
 from reviews.actors import Actor
 from reviews.core import authority
-from reviews.issues.editing import Changes
+from reviews.issues.editing import Changes, as_verdict, edit_conflict
 from reviews.issues.transaction import require_no_tree_hold
 from reviews.models import Company, Issue, Outcome, Priority, Status
 from reviews.policy.policies import Policy
 from reviews.principals import Principal, columns
 from reviews.queries.stages import policy_of, stages_of
-from tracker.admin import cells
+from reviews.refusals import Refusal
+from tracker.admin import cells, outcomes
 from tracker.admin.forms import (
     ActionForm,
     Done,
@@ -39,7 +40,6 @@ PLAIN = ("title", "description", "status", "priority", "labels", "revision", "wo
 STATUSES = [(status, cells.words(status)) for status in Status.values]
 # Named by a page that showed no pending stage, when one has opened since.
 NO_OPENING = UUID(int=0)
-DRIFTED = "The review has not moved with it: use “Hand on the review” for that."
 
 
 def require_editable(actor: Actor, issue: Issue) -> None:
@@ -116,7 +116,7 @@ class NewIssue(PolicyForm[Company], IssueInputs):
             default = Policy.from_json(self.subject.default_policy)
             fields["policy"] = policy if policy.stages else replace(default, max_review_rounds=policy.max_review_rounds)
         issue = create_issue(self.actor, self.subject, fields).issue
-        return Done(f"{issue.identifier} is filed.", cells.url_of(issue))
+        return outcomes.of_filing(fields, issue)
 
 
 class OnOpening(ActionForm[Issue]):
@@ -133,9 +133,19 @@ class OnOpening(ActionForm[Issue]):
         return self.cleaned_data.get("opening") or (NO_OPENING if self.subject.opening_id else None)
 
 
-class EditIssue(OnOpening, IssueInputs, EditForm[Issue]):
+class EditIssue(IssueInputs, EditForm[Issue]):
+    """It casts no vote, so it does not matter to it which stage is pending."""
+
+    preamble = "desk/issue_conflicts.html"
+    # The label of each field that somebody else has changed too, and what it holds now.
+    conflicts: dict[str, str] | None = None
+
     review_instructions = Prose(rows=3, label="Request to reviewers")
-    comment = Prose(rows=3, help_text="Under review, a new status is a decision, and needs a comment as its reason.")
+    comment = Prose(rows=3, help_text="It decides nothing, whatever it says.")
+
+    @classmethod
+    def authorize(cls, actor: Actor, issue: Issue) -> None:
+        require_editable(actor, issue)
 
     def prepare(self) -> None:
         issue = self.subject
@@ -143,24 +153,46 @@ class EditIssue(OnOpening, IssueInputs, EditForm[Issue]):
         responsible = Principal.either(None, issue.responsible_user_id)
         self.offer("assignee", or_nobody(decider_choices(issue.company_id), issue.assignee))
         self.offer("responsible", or_nobody(people_choices(issue.company_id), responsible))
-        blockers = issue.blockers.order_by("id").values_list("blocked_by__identifier", flat=True)
-        self.initial = {name: getattr(issue, name) for name in PLAIN} | {
-            "labels": ", ".join(issue.labels),
+        self._offer_statuses(issue.status == Status.IN_REVIEW)
+        blockers = dict(issue.blockers.order_by("id").values_list("blocked_by_id", "blocked_by__identifier"))
+        # As the fields are once they have been cleaned.
+        self.current = {name: getattr(issue, name) for name in PLAIN} | {
             "assignee": as_choice(issue.assignee),
             "responsible": as_choice(responsible),
+            "parent": issue.parent_id,
+            "blocked_by": list(blockers),
+        }
+        self.initial = self.current | {
+            "labels": ", ".join(issue.labels),
             "parent": issue.parent.identifier if issue.parent else "",
-            "blocked_by": ", ".join(blockers),
-            "opening": issue.opening_id,
+            "blocked_by": ", ".join(blockers.values()),
         }
 
+    def _offer_statuses(self, in_review: bool) -> None:
+        """The field still takes them all, since a page from before the review may send any."""
+        status = self.fields["status"]
+        status.widget.choices = [choice for choice in STATUSES if not (in_review and as_verdict(choice[0]))]
+        status.help_text = "To approve or to request changes, use the issue's page." if in_review else ""
+
     def perform(self) -> Done:
-        changes, comment = as_changes(self.changes()), self.cleaned_data.get("comment", "")
-        if not changes and not comment.strip():
+        edits = {name: value for name, value in self.changes().items() if value != self.current.get(name, value)}
+        comment = self.cleaned_data.get("comment", "")
+        if not edits and not comment.strip():
             return Done("Nothing was changed.")
-        may_decide = "status" in changes or comment.strip()
-        opening_id = self.opening_id if may_decide else None
-        verdict = update_issue(self.actor, self.subject, changes, comment=comment, opening_id=opening_id).verdict
-        return Done(f"Saved. {verdict.reason}" if verdict else "Saved.")
+        changes, seen = as_changes(edits), as_changes({name: self.current[name] for name in edits})
+        try:
+            if edits.keys() & self.edited_by_both():
+                raise edit_conflict()
+            now = update_issue(self.actor, self.subject, changes, comment=comment, seen_fields=seen, may_vote=False)
+        except Refusal:
+            contested = self.catch_up(Issue.objects.get(id=self.subject.id))
+            self.conflicts = {str(self[name].label): self._in_words(name) for name in contested if name in edits}
+            raise
+        return outcomes.of_edit(self.actor, self.subject, changes, comment, now.snapshot.issue)
+
+    def _in_words(self, name: str) -> str:
+        value = self.initial[name]
+        return str(dict(getattr(self.fields[name], "choices", ())).get(value, value))
 
 
 class EditPolicy(PolicyForm[Issue]):
@@ -176,9 +208,11 @@ class EditPolicy(PolicyForm[Issue]):
         self.show_policy(issue.company_id, policy_of(issue, stages_of([issue])[issue.id]))
 
     def perform(self) -> Done:
-        if policy := self.edited_policy():
-            update_issue(self.actor, self.subject, {"policy": policy}, seen_policy=self.current)
-        return Done("The stages are saved." if policy else "Nothing was changed.")
+        if not (policy := self.edited_policy()):
+            return Done("Nothing was changed.")
+        now = update_issue(self.actor, self.subject, {"policy": policy}, seen_policy=self.current).snapshot.issue
+        later = "The review under way keeps the stages that it began with." if now.opening_id else ""
+        return outcomes.noted("The stages are saved.", later)
 
 
 class Buttons(OnOpening):
@@ -204,16 +238,12 @@ class Buttons(OnOpening):
     def perform(self) -> Done:
         actor, issue, given = self.actor, self.subject, self.cleaned_data
         if given["do"] == "comment":
-            _, verdict = add_comment(actor, issue, given["text"], opening_id=self.opening_id)
-            return Done(verdict.reason if verdict else "Your comment is added.")
+            return outcomes.of_comment(add_comment(actor, issue, given["text"], opening_id=self.opening_id)[1])
         if given["do"] == "reassign":
             changes = as_changes({"assignee": given["assignee"]})
-            now = update_issue(actor, issue, changes, opening_id=self.opening_id).snapshot.issue
-            said = "The issue is reassigned." if given["assignee"] else "The issue is unassigned."
-            return Done(f"{said} {DRIFTED}" if now.pinned not in (None, now.assignee) else said)
+            return outcomes.of_reassignment(actor, update_issue(actor, issue, changes, opening_id=self.opening_id))
         if given["do"] == "force_release":
-            freed = force_release(actor, issue, expected_epoch=given["epoch"] or 0).previous_holder
-            return Done(f"Run {freed} no longer holds the lock." if freed else "The lock was already free.")
+            return outcomes.of_release(force_release(actor, issue, expected_epoch=given["epoch"] or 0).previous_holder)
         outcome, override = self.VERDICTS[given["do"]]
         decide(actor, issue, outcome=outcome, comment=given["text"], opening_id=self.opening_id, override=override)
         verb = "approved" if outcome == Outcome.APPROVED else "requested changes to"

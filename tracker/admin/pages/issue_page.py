@@ -1,54 +1,49 @@
 """Everything that an issue's page shows."""
 
-from dataclasses import dataclass
 from typing import Any
 
+from django.http import QueryDict
 from django.utils import timezone
 
+from reviews import limits
 from reviews.actors import Actor
 from reviews.core import authority
 from reviews.core.issue_write import IssueWrite
-from reviews.models import CLOSED, Document, Grounds, Issue, Outcome, Recovery
+from reviews.models import CLOSED, Event, Grounds, Issue, Outcome, Recovery, Run, live_run
 from reviews.models.landing import Merge, PullRequestOrder
+from reviews.principals import Principal
 from reviews.queries import history
 from reviews.queries.costs import spent_on
-from reviews.queries.graph import neighbours
 from reviews.queries.issues import Snapshot
 from reviews.stages import findings, voting
 from tracker.admin import cells, pipeline, timeline
 from tracker.admin.access import why_not
-from tracker.admin.base import button
-from tracker.admin.diffs import diff
+from tracker.admin.base import Button, button
+from tracker.admin.listing import whole_number
 from tracker.admin.markdown import Renderer
-from tracker.admin.pages import costs, waits
+from tracker.admin.pages import costs, document_page, waits
 from tracker.admin.pages.agents import PauseAgent
 from tracker.admin.pages.issue_forms import require_editable
 from tracker.admin.pages.runs import CancelRun, ConfirmRecovery
+from tracker.admin.paging import Paged, paged
 
 CHILDREN = 20
 
 
-@dataclass(frozen=True)
-class ShownDocument:
-    document: Document
-    # Empty if the document is too long for this page, or comes after the first few.
-    body: str
-    # Against the last round: "new", "changed", "unchanged", or nothing in a first round.
-    change: str
-    diff: list[tuple[str, str]] | None
-
-
-def context(actor: Actor, snapshot: Snapshot, before: int | None) -> dict[str, Any]:
-    """`before` is an event's id, for an earlier part of the timeline."""
+def context(actor: Actor, snapshot: Snapshot, query: QueryDict) -> dict[str, Any]:
+    """`query` says which part of each long list to show. For the timeline, `before` is an event's id."""
     issue, holder, render = snapshot.issue, snapshot.holder, Renderer()
+    before = whole_number(query.get("before", ""))
+    # To ask the domain with. It holds no lock and is never finished.
+    write = IssueWrite(actor, issue, snapshot.lock, holder, run=None, now=timezone.now())
+    write.stages = snapshot.stages
     # Read first: what happens while the rest is read then counts as news.
     events = history.events_of(issue.id, before)
     names, page = history.names_in(issue.company_id), cells.url_of(issue)
-    blocked_by, blocks = neighbours(issue.id)
     recoveries = issue.recoveries.filter(status=Recovery.Status.OPEN).select_related("run__agent")
-    children = issue.children.only("identifier", "title", "status", "parent").order_by("number")[: CHILDREN + 1]
     instructions, description = render(issue.review_instructions), render(issue.description)
-    documents, story = _documents(issue, render), timeline.tell(events, names, render)
+    documents = document_page.on_issue(issue, actor, render)
+    story = timeline.tell(events, names, render, issue.standing_vote_ids)
     own_stages = [stage for stage in snapshot.stages.frozen if not stage.rule]
     escalations = [entry for entry in story if entry.event.action == "issue.escalated"]
     return {
@@ -60,29 +55,26 @@ def context(actor: Actor, snapshot: Snapshot, before: int | None) -> dict[str, A
         "orders": issue.orders.exclude(state=PullRequestOrder.State.OPENED).order_by("-created_at")[:1],
         "instructions": instructions,
         "description": description,
-        "documents": documents,
+        **documents,
         "timeline": story,
         "escalation": escalations[-1] if issue.escalated and escalations else None,
         "last_event": events[0].id if events and not before else history.last_event_id(issue.id),
         "earlier": events[-1].id if len(events) == history.EVENTS else None,
-        "relations": {"Blocked by": blocked_by, "Blocks": blocks[:CHILDREN], "Children": children[:CHILDREN]},
-        "links": issue.links.order_by("linked_at")[:CHILDREN],
-        "has_more_children": len(children) > CHILDREN,
+        "relations": _relations(issue, query),
+        "links": issue.links.order_by("linked_at"),
+        "released_runs": _released_runs(write, events),
         "recoveries": [(each, button(actor, ConfirmRecovery, each, "confirm", page)) for each in recoveries],
         "holder_buttons": holder
         and [button(actor, CancelRun, holder, "cancel", page), button(actor, PauseAgent, holder.agent, "pause", page)],
         "cost": costs.in_words(spent_on(issue.id)),
         "pinned_name": issue.pinned and names.get(str(issue.pinned.id), "a former member"),
-        **waits.context(snapshot, names, Renderer()),
-        **_what_may_be_done(actor, snapshot),
+        **waits.context(snapshot, names, Renderer(), query),
+        **_what_may_be_done(write),
     }
 
 
-def _what_may_be_done(actor: Actor, snapshot: Snapshot) -> dict[str, Any]:
-    """Asks the domain, with a write that holds no lock and is never finished."""
-    issue = snapshot.issue
-    write = IssueWrite(actor, issue, snapshot.lock, snapshot.holder, run=None, now=timezone.now())
-    write.stages = snapshot.stages
+def _what_may_be_done(write: IssueWrite) -> dict[str, Any]:
+    actor, issue = write.actor, write.issue
     standings = []
 
     def vote() -> None:
@@ -105,9 +97,26 @@ def _what_may_be_done(actor: Actor, snapshot: Snapshot) -> dict[str, Any]:
     }
 
 
-def _documents(issue: Issue, render: Renderer) -> list[ShownDocument]:
-    shown = []
-    for found in history.documents_since_last_round(issue):
-        lines = diff(found.earlier_body, found.body) if found.earlier_body is not None and found.body else None
-        shown.append(ShownDocument(found.document, render(found.body), found.change, lines))
-    return shown
+def _relations(issue: Issue, query: QueryDict) -> dict[str, Paged]:
+    issues = Issue.objects.only("identifier", "title", "status").order_by("number")
+    return {
+        "Blocked by": paged(issues.filter(blocking__issue=issue), limits.BLOCKERS, "blockers", query),
+        "Blocks": paged(issues.filter(blockers__blocked_by=issue), CHILDREN, "blocks", query),
+        "Children": paged(issues.filter(parent=issue), CHILDREN, "children", query),
+    }
+
+
+def _released_runs(write: IssueWrite, events: list[Event]) -> list[tuple[Run, Button]]:
+    """A forced release stops no run. These are the ones that can still move the issue."""
+    issue, holder = write.issue, write.holder
+    ids = [vars(event)["facts"]["runId"] for event in events if event.action == "issue.force_released"]
+
+    def can_act(agent: Principal) -> bool:
+        if issue.opening_id:
+            return authority.may_decide(write, agent) and not (holder and holder.agent_id == agent.id)
+        return issue.status not in CLOSED and not holder and issue.assignee in (None, agent)
+
+    runs = Run.objects.filter(live_run(), id__in=ids).select_related("agent").defer("result").order_by("created_at")
+    page = cells.url_of(issue)
+    able = (run for run in runs if can_act(Principal.agent(run.agent_id)))
+    return [(run, button(write.actor, CancelRun, run, "cancel", page)) for run in able]

@@ -18,6 +18,7 @@ from tracker.admin.pages.issue_forms import OnOpening
 class HandOn(OnOpening):
     label = "Hand on the review"
     explanation = "They get the seat that the stage waits for. Whoever had it loses it, and any lock."
+    from_address = ("to",)
 
     to = forms.ChoiceField(label="To")
     comment = Prose(rows=3)
@@ -97,4 +98,4 @@ class DismissFlag(ActionForm[Issue]):
 
     def perform(self) -> Done:
         dismiss_flag(self.actor, self.subject)
-        return Done("The flag is dismissed.")
+        return Done("The flag is dismissed." if self.applies(self.subject) else "The flag was gone already.")

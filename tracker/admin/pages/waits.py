@@ -5,6 +5,7 @@ from typing import Any
 from django import forms
 from django.core.validators import MaxLengthValidator
 from django.db.models import QuerySet
+from django.http import QueryDict
 
 from reviews import limits
 from reviews.actions.waits import answer, retry
@@ -21,6 +22,7 @@ from reviews.waits.handovers import RETRIED
 from tracker.admin.forms import ActionForm, Done, Prose
 from tracker.admin.markdown import Renderer
 from tracker.admin.pages.issue_forms import require_editable
+from tracker.admin.paging import paged
 from tracker.wording import REMEDIES
 
 RUNS_SHOWN = 5
@@ -28,7 +30,7 @@ RUNS_SHOWN = 5
 SHOWN_ELSEWHERE = (WaitReason.RUN, WaitReason.REVIEW, WaitReason.ESCALATED, WaitReason.ON_HOLD, WaitReason.RECOVERY)
 
 
-def context(snapshot: Snapshot, names: dict[str, str], render: Renderer) -> dict[str, Any]:
+def context(snapshot: Snapshot, names: dict[str, str], render: Renderer, query: QueryDict) -> dict[str, Any]:
     issue, wait = snapshot.issue, wait_in(snapshot)
     questions = issue.questions.filter(id__in=issue.open_question_ids).select_related("asker_agent", "asker_user")
     runs = Run.objects.filter(claims__issue=issue).select_related("agent").defer("result")
@@ -38,7 +40,7 @@ def context(snapshot: Snapshot, names: dict[str, str], render: Renderer) -> dict
         "wait_is_notable": wait and wait.reason not in SHOWN_ELSEWHERE and (wait.reason in NEEDS_PERSON or wait.detail),
         "remedy": wait and REMEDIES.get(wait.reason),
         "questions": [(each, render(each.body)) for each in questions],
-        "runs": runs.order_by("-claims__claimed_at")[:RUNS_SHOWN],
+        "runs": paged(runs.order_by("-claims__claimed_at"), RUNS_SHOWN, "runs", query),
     }
 
 
@@ -98,4 +100,5 @@ class RetryAll(ActionForm[QuerySet[Issue]]):
                 retry(self.actor, issue)
             except Refusal as refusal:
                 refused.append(f" {issue.identifier}: {refusal.message}")
-        return Done(f"{len(issues) - len(refused)} of {len(issues)} are on offer again.{''.join(refused[:5])}")
+        said = f"{len(issues) - len(refused)} of {len(issues)} are on offer again.{''.join(refused[:5])}"
+        return Done(said, is_warning=bool(refused))
