@@ -25,8 +25,6 @@ class Plan:
     # The issues that it acts on, and the others, each with the reason why not.
     issues: list[Node] = field(default_factory=list)
     skipped: list[tuple[Node, str]] = field(default_factory=list)
-    # One for each of `issues`.
-    effects: list[Effect] = field(default_factory=list)
     # The live runs that it asks to stop.
     runs: list[Run] = field(default_factory=list)
     # Unsaved. A step calls the hook for one workspace, and names the first issue that has it.
@@ -37,6 +35,8 @@ class Plan:
     warnings: list[str] = field(default_factory=list)
     # Why it cannot start now.
     refusal: Refusal | None = None
+    # One for each of `issues`.
+    effects: list[Effect] = field(default_factory=list)
 
     @property
     def fingerprint(self) -> str:

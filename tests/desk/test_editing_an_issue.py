@@ -20,7 +20,7 @@ def test_a_status_is_never_a_vote(team, admin, status):
     assert (row.status, row.title, team.decisions(issue)) == ("in_review", "A better title", [])
 
 
-@pytest.mark.parametrize("comment", ["/approve", "/request-changes", "LGTM", "/approve cancel"])
+@pytest.mark.parametrize("comment", ["/approve", "/request-changes", "/approve cancel"])
 def test_a_comment_is_never_a_vote(team, admin, comment):
     issue = team.review(stage(team.admin), stage(team.qa))
     ok(team.admin.approve(issue))

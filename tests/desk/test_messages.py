@@ -54,6 +54,7 @@ def test_an_edit_says_what_else_came_of_it(team, admin):
     ok(team.qa.run().approve(issue))
     assert 'li class="lapsed"' not in admin.open(at("issue", issue)).html
     assert not admin.open(at("issue", issue, "change")).send(labels="small").warning
+    assert "did not count" in admin.open(at("issue", issue, "change")).send(comment="LGTM").warning
     page = admin.open(at("issue", issue, "change")).send(revision="second")
     assert "started again, with no approvals" in page.warning and "Qa approved (no longer counts)" in page
     assert 'li class="approved"' not in page.html

@@ -95,7 +95,7 @@ class Entry:
 
 
 def tell(
-    events: Sequence[Event], names: Mapping[str, str], render: Renderer, standing: Collection[UUID]
+    events: Sequence[Event], names: Mapping[str, str], render: Renderer, standing: Collection[UUID] | None = None
 ) -> list[Entry]:
     """Of events read newest first, so that the newest comments get the renderer's budget. Returns oldest first."""
     comments, decisions = history.comments_of(events)
@@ -124,12 +124,12 @@ def _goes_without_saying(event: Event) -> bool:
     return event.action in ("issue.decided", "issue.stage_opened", "issue.question_asked", "issue.question_answered")
 
 
-def _verdict(decision: Decision, standing: Collection[UUID]) -> tuple[str, str]:
-    """Its kind and its sentence. `standing` has the approvals that still count."""
+def _verdict(decision: Decision, standing: Collection[UUID] | None) -> tuple[str, str]:
+    """Its kind and its sentence. `standing` has the approvals that still count, if that is known."""
     verb = "approved" if decision.outcome == Outcome.APPROVED else "requested changes"
     grounds = STANDING_IN.get(Grounds(decision.grounds))
     sentence = f"{verb}, {grounds}" if grounds else verb
-    if decision.outcome == Outcome.APPROVED and decision.id not in standing:
+    if decision.outcome == Outcome.APPROVED and standing is not None and decision.id not in standing:
         return "lapsed", f"{sentence} (no longer counts)"
     return decision.outcome, sentence
 

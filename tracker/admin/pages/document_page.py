@@ -1,14 +1,11 @@
-"""Documents, on an issue's page and on a page of their own, where any two revisions are compared."""
+"""A document's page, which compares any two of its revisions."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from django.http import QueryDict
 from django.utils.html import format_html
 
-from reviews.actors import Actor
-from reviews.models import Document, DocumentRevision, Issue
-from reviews.queries.documents_since import DocumentSince, documents_since, last_decision
+from reviews.models import Document, DocumentRevision
 from reviews.refusals import invalid
 from tracker.admin import cells
 from tracker.admin.base import RELATED_ROWS, table_of
@@ -17,25 +14,8 @@ from tracker.admin.listing import whole_number
 from tracker.admin.markdown import Renderer
 from tracker.admin.paging import paged
 
-# Of a diff, on the issue's page and on the document's.
-LINES_IN_PASSING = 400
+# Of a diff, at a time.
 LINES = 2_000
-
-
-@dataclass(frozen=True)
-class ShownDocument:
-    since: DocumentSince
-    # Either is empty if it is left to the document's page.
-    body: str
-    diff: list[tuple[str, str]]
-
-
-def on_issue(issue: Issue, actor: Actor, render: Renderer) -> dict[str, Any]:
-    decision, shown = last_decision(issue, actor.principal), []
-    for each in documents_since(issue, decision):
-        lines = [] if each.earlier_body is None or each.body is None else diff(each.earlier_body, each.body)
-        shown.append(ShownDocument(each, render(each.body or ""), lines if len(lines) <= LINES_IN_PASSING else []))
-    return {"documents": shown, "has_decided": decision and decision.actor == actor.principal}
 
 
 def context(document: Document, query: QueryDict) -> dict[str, Any]:

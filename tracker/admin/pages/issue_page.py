@@ -1,5 +1,6 @@
 """Everything that an issue's page shows."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from django.http import QueryDict
@@ -9,7 +10,7 @@ from reviews import limits
 from reviews.actors import Actor
 from reviews.core import authority
 from reviews.core.issue_write import IssueWrite
-from reviews.models import CLOSED, Event, Grounds, Issue, Outcome, Recovery, Run, live_run
+from reviews.models import CLOSED, Document, DocumentRevision, Event, Grounds, Issue, Outcome, Recovery, Run, live_run
 from reviews.models.landing import Merge, PullRequestOrder
 from reviews.principals import Principal
 from reviews.queries import history
@@ -19,21 +20,35 @@ from reviews.stages import findings, voting
 from tracker.admin import cells, pipeline, timeline
 from tracker.admin.access import why_not
 from tracker.admin.base import Button, button
-from tracker.admin.listing import whole_number
+from tracker.admin.diffs import diff
 from tracker.admin.markdown import Renderer
-from tracker.admin.pages import costs, document_page, waits
+from tracker.admin.pages import costs, waits
 from tracker.admin.pages.agents import PauseAgent
 from tracker.admin.pages.issue_forms import require_editable
 from tracker.admin.pages.runs import CancelRun, ConfirmRecovery
 from tracker.admin.paging import Paged, paged
 
 CHILDREN = 20
+# A longer diff is left to the document's page.
+DIFF_LINES = 400
 
 
-def context(actor: Actor, snapshot: Snapshot, query: QueryDict) -> dict[str, Any]:
-    """`query` says which part of each long list to show. For the timeline, `before` is an event's id."""
+@dataclass(frozen=True)
+class ShownDocument:
+    document: Document
+    # Empty if the document is too long for this page, or comes after the first few.
+    body: str
+    # Against the last round: "new", "changed", "unchanged", or nothing in a first round.
+    change: str
+    diff: list[tuple[str, str]] | None
+    earlier: DocumentRevision | None = None
+    by_own_decision: bool = False
+
+
+def context(actor: Actor, snapshot: Snapshot, before: int | None, query: QueryDict | None = None) -> dict[str, Any]:
+    """`before` is an event's id, for an earlier part of the timeline. `query` picks the parts of other long lists."""
     issue, holder, render = snapshot.issue, snapshot.holder, Renderer()
-    before = whole_number(query.get("before", ""))
+    query = query or QueryDict()
     # To ask the domain with. It holds no lock and is never finished.
     write = IssueWrite(actor, issue, snapshot.lock, holder, run=None, now=timezone.now())
     write.stages = snapshot.stages
@@ -42,7 +57,7 @@ def context(actor: Actor, snapshot: Snapshot, query: QueryDict) -> dict[str, Any
     names, page = history.names_in(issue.company_id), cells.url_of(issue)
     recoveries = issue.recoveries.filter(status=Recovery.Status.OPEN).select_related("run__agent")
     instructions, description = render(issue.review_instructions), render(issue.description)
-    documents = document_page.on_issue(issue, actor, render)
+    documents = _documents(issue, actor, render)
     story = timeline.tell(events, names, render, issue.standing_vote_ids)
     own_stages = [stage for stage in snapshot.stages.frozen if not stage.rule]
     escalations = [entry for entry in story if entry.event.action == "issue.escalated"]
@@ -55,7 +70,7 @@ def context(actor: Actor, snapshot: Snapshot, query: QueryDict) -> dict[str, Any
         "orders": issue.orders.exclude(state=PullRequestOrder.State.OPENED).order_by("-created_at")[:1],
         "instructions": instructions,
         "description": description,
-        **documents,
+        "documents": documents,
         "timeline": story,
         "escalation": escalations[-1] if issue.escalated and escalations else None,
         "last_event": events[0].id if events and not before else history.last_event_id(issue.id),
@@ -95,6 +110,15 @@ def _what_may_be_done(write: IssueWrite) -> dict[str, Any]:
         "is_pinned": issue.pinned == actor.principal,
         "stands_in": any(standing.grounds != Grounds.PARTICIPANT for standing in standings),
     }
+
+
+def _documents(issue: Issue, reader: Actor, render: Renderer) -> list[ShownDocument]:
+    shown = []
+    for each in history.documents_since_last_round(issue, reader.principal):
+        lines = [] if each.earlier_body is None else diff(each.earlier_body, each.body)
+        body, short = render(each.body), lines if len(lines) <= DIFF_LINES else None
+        shown.append(ShownDocument(each.document, body, each.change, short, each.earlier, each.by_own_decision))
+    return shown
 
 
 def _relations(issue: Issue, query: QueryDict) -> dict[str, Paged]:
