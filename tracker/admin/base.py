@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 from urllib.parse import urlencode
 
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.contrib.auth import update_session_auth_hash
 from django.db.models import F, Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
@@ -246,7 +246,7 @@ class DeskAdmin(admin.ModelAdmin[Row]):
         if done.secrets:
             context["home"] = done.url or home
             return self.render(request, "desk/secret.html", done=done, **context)
-        messages.success(request, done.message)
+        done.tell(request)
         return HttpResponseRedirect(done.url or home)
 
 

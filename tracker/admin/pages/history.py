@@ -15,9 +15,9 @@ from reviews.queries.issues import search_comments
 from reviews.refusals import not_found
 from tracker.admin import cells, listing
 from tracker.admin.access import actor_of
-from tracker.admin.base import RELATED_ROWS, DeskAdmin, Row, table_of
-from tracker.admin.diffs import diff
+from tracker.admin.base import DeskAdmin, Row
 from tracker.admin.markdown import Renderer
+from tracker.admin.pages import document_page
 
 LONG_TEXTS = ("issue__description", "issue__review_instructions")
 
@@ -88,6 +88,7 @@ class CommentAdmin(OfAnIssue[Comment]):
 
 class DocumentAdmin(OfAnIssue[Document]):
     about = "Plans and notes that belong to an issue, with every revision kept."
+    page_template = "desk/document.html"
     search_help_text = "Key, or an issue identifier"
     related = ("issue", "latest__author_agent", "latest__author_user")
     columns = {
@@ -108,19 +109,7 @@ class DocumentAdmin(OfAnIssue[Document]):
         return row.latest.title or row.key
 
     def sections(self, request: HttpRequest, row: Document) -> dict[str, Any]:
-        revisions = row.revisions.select_related("author_agent", "author_user").defer("body").order_by("-number")
-        columns: dict[str, Any] = {
-            "Revision": lambda revision: revision.number,
-            "Summary": lambda revision: revision.change_summary,
-            "By": lambda revision: cells.who(revision.author_agent, revision.author_user),
-            "Written": lambda revision: cells.when(revision.created_at),
-        }
-        previous = row.revisions.filter(number=row.latest.number - 1).first()
-        return {
-            "prose": Renderer()(row.latest.body),
-            "diff": previous and diff(previous.body, row.latest.body),
-            "tables": [table_of("Latest revisions", columns, revisions[:RELATED_ROWS])],
-        }
+        return document_page.context(row, request.GET)
 
 
 class EventAdmin(OfAnIssue[Event]):

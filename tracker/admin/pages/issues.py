@@ -3,7 +3,6 @@
 from collections import Counter
 from typing import Any
 
-from django.contrib import messages
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.template.response import TemplateResponse
@@ -177,7 +176,7 @@ class IssueAdmin(DeskAdmin[Issue]):
             if not form.is_valid():
                 problems = (f"{name.capitalize()}: {errors[0]}" for name, errors in form.errors.items())
                 raise Refusal(Code.INVALID_REQUEST, " ".join(problems))
-            messages.success(request, form.perform().message)
+            done = form.perform()
         except Refusal as refusal:
             return self._show(
                 request,
@@ -187,13 +186,14 @@ class IssueAdmin(DeskAdmin[Issue]):
                 typed=request.POST.get("text", ""),
                 news_after=form.cleaned_data.get("last_event"),
             )
-        return HttpResponseRedirect(f"{cells.url_of(issue)}?done")
+        done.tell(request)
+        return HttpResponseRedirect(done.url or f"{cells.url_of(issue)}?done")
 
     def _show(
         self, request: HttpRequest, issue: Issue, status: int = 200, news_after: int | None = None, **more: Any
     ) -> HttpResponse:
         actor, (snapshot,) = actor_of(request), issues.snapshots([issue])
-        context = issue_page.context(actor, snapshot, listing.whole_number(request.GET.get("before", "")))
+        context = issue_page.context(actor, snapshot, listing.whole_number(request.GET.get("before", "")), request.GET)
         context |= change_page.context(actor, issue, request.GET, Renderer())
         return self.render(
             request,
