@@ -6,9 +6,12 @@ from uuid import UUID
 
 from django.db import connection
 
+from reviews.db.internals import extend_deadlines
 from reviews.issues.transaction import lock_graph
 from reviews.models import Issue
 from reviews.workspaces import occupancy
+
+ISSUES_A_SECOND = 500  # a large cascade's statements are this slow, at worst
 
 _NODES = """
     WITH RECURSIVE tree AS (
@@ -65,5 +68,7 @@ def lock(root: Issue) -> list[Node]:
 
 
 def lock_rows(ids: Iterable[UUID]) -> None:
+    ids = list(ids)
+    extend_deadlines(len(ids) / ISSUES_A_SECOND)
     with connection.cursor() as cursor:
-        cursor.execute("SELECT FROM reviews_issue WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", [list(ids)])
+        cursor.execute("SELECT FROM reviews_issue WHERE id = ANY(%s) ORDER BY id FOR NO KEY UPDATE", [ids])

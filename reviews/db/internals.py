@@ -65,6 +65,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     Database = SimpleNamespace(**vars(psycopg) | {"connect": Connection.connect})
     ops_class = DatabaseOperations
     _deadlines: deadlines.Deadlines | None = None
+    _extension = 0.0  # in the current transaction
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Connection:
         self._deadlines = deadlines.current()
@@ -87,6 +88,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def _set_autocommit(self, autocommit: bool) -> None:
         """Runs as each transaction begins, and after it."""
         super()._set_autocommit(autocommit)  # type: ignore[misc]
+        self._extension = 0
         if self._deadlines and autocommit:
             self.connection.patience = self._deadlines.answer
         elif self._deadlines and self.connection.is_pooled:
@@ -94,7 +96,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def extend_deadlines(self, seconds: float) -> None:
         if self._deadlines:
-            extended = self._deadlines.extended(seconds)
+            self._extension += seconds
+            extended = self._deadlines.extended(self._extension)
             try:
                 with self.wrap_database_errors:
                     self.connection.configure(extended.settings(), local=True)

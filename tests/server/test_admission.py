@@ -16,7 +16,7 @@ class Scene:
     def __init__(self):
         self.admission, self.started, self.freed = Admission(threads=3), [], threading.Event()
 
-    def send(self, line, company=ACME, *, stuck=False, status=200):
+    def send(self, line, company=ACME, *, stuck=False, status=200, away=False):
         method, target = line.split()
         path, _, query = target.partition("?")
         headers = [(b"authorization", f"Bearer baton_run_{company}{len(self.started)}".encode())]
@@ -25,7 +25,7 @@ class Scene:
         def handle():
             self.started.append(line)
             assert not stuck or self.freed.wait(30)
-            return Response(status)
+            return Response(status, database_is_away=away)
 
         return asyncio.create_task(self.admission.answer(request, handle))
 
@@ -100,6 +100,26 @@ async def test_those_behind_a_slow_failure_are_refused_without_a_turn(scene, mon
     assert [orjson.loads(response.body)["details"] for response in behind] == [{"cause": "busy"}] * 4
     assert len(scene.started) == 1
     assert await scene.is_served("PATCH /api/issues/A-1")
+
+
+async def status_behind_failures_of_others(scene, monkeypatch, *, away):
+    monkeypatch.setattr(admission, "FAILURE_SECONDS", 0)
+    for number in range(7):
+        await scene.jam([f"PATCH /api/issues/{number}"], running=1, company=f"company{number}", status=503, away=away)
+    bystander = scene.send("PATCH /api/issues/B-1", OTHER)
+    await asyncio.sleep(0.01)
+    scene.freed.set()
+    return (await bystander).status
+
+
+@played
+async def test_another_companys_stuck_rows_refuse_nobody(scene, monkeypatch):
+    assert await status_behind_failures_of_others(scene, monkeypatch, away=False) == 200
+
+
+@played
+async def test_a_frozen_database_refuses_everyone_who_has_waited(scene, monkeypatch):
+    assert await status_behind_failures_of_others(scene, monkeypatch, away=True) == 503
 
 
 @played

@@ -32,6 +32,7 @@ SEARCH = re.compile(rb"(?:^|&)(?:q|%71)=[^&]")
 class Failure:
     seconds: float
     response: Response
+    concerns_everyone: bool = False
 
 
 class Gate(asyncio.Semaphore):
@@ -72,14 +73,16 @@ class Admission:
             began = time.monotonic()
             response = await asyncio.get_running_loop().run_in_executor(pool.threads, handle)
             if response.status == 503:
-                failure = Failure(time.monotonic() - began, _busy("A request ahead of this one was stuck."))
+                refusal = _busy("A request ahead of this one was stuck.")
+                failure = Failure(time.monotonic() - began, refusal, response.database_is_away)
             return response
         except Refused as refused:
             failure = refused.failure
             return failure.response
         finally:
             for gate in entered:
-                gate.failure = failure or gate.failure
+                if failure and (failure.concerns_everyone or gate is not pool.gate):
+                    gate.failure = failure
                 gate.release()
 
     async def resume(self, request: Request, step: Callable[[], T]) -> T:

@@ -53,6 +53,7 @@ class Handlers:
         finally:
             content.close()
         response.route = environ.get("baton.route")
+        response.database_is_away = environ.get("baton.database_away", False)
         return response
 
 

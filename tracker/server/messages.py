@@ -116,6 +116,8 @@ class Response:
     body: bytes = b""
     route: str | None = None
     wait: Wait | None = None
+    # Whether it is a 503 that any request would have met.
+    database_is_away: bool = False
     # For a large reply. It blocks, and gives the next part, then an empty one, or None after a failure.
     rest: Callable[[], bytes | None] | None = None
 

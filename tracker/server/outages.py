@@ -52,6 +52,7 @@ def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpRespo
     if not (said := outage(error)):
         return None
     cause, message = CAUSES.get(type(_driver_error(error)), AWAY)
+    request.META["baton.database_away"] = (cause, message) == AWAY
     logger.warning("%s: %s", message.partition(".")[0], said)
     if request.path.startswith(LEAN_PREFIXES):
         refusal = {"error": message, "code": "unavailable", "details": {"cause": cause}}

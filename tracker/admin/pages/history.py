@@ -11,7 +11,7 @@ from django.utils.text import Truncator
 from reviews.actors import Actor
 from reviews.models import Comment, Decision, Document, Event, Grounds, Outcome
 from reviews.queries.identifiers import identified
-from reviews.queries.issues import search_comments
+from reviews.queries.search import search_comments
 from reviews.refusals import not_found
 from tracker.admin import cells, listing
 from tracker.admin.access import actor_of

@@ -16,6 +16,7 @@ from reviews.models.waits import STUCK
 from reviews.queries import board, history, issues, queue
 from reviews.queries.identifiers import identified
 from reviews.queries.work import needs
+from reviews.queries.search import search
 from reviews.refusals import Code, Refusal, not_found
 from tracker.admin import cells, listing
 from tracker.admin.access import actor_of, status_of
@@ -133,7 +134,7 @@ class IssueAdmin(DeskAdmin[Issue]):
     def get_search_results(self, request: HttpRequest, rows: QuerySet[Issue], text: str) -> tuple[Any, bool]:
         if text.startswith("label:"):
             return issues.labelled(rows, text.removeprefix("label:").split(",")), False
-        return issues.search(rows, text) if text else rows, False
+        return search(rows, text, actor_of(request).company_ids) if text else rows, False
 
     def get_urls(self) -> list[URLPattern]:
         guard = self.admin_site.admin_view
