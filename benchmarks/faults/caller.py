@@ -3,6 +3,7 @@
 import time
 import uuid
 import zlib
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection, HTTPException
 from random import Random
@@ -11,7 +12,8 @@ from typing import Any
 
 import orjson
 
-from benchmarks.faults.history import BROKEN, MARK, TIMED_OUT, Attempt, Operation
+from benchmarks.faults.history import BROKEN, MARK, TIMED_OUT, Attempt, History, Operation
+from benchmarks.faults.servers import Server
 
 REPLY_SECONDS = 90
 RETRY_SECONDS = 180
@@ -32,12 +34,15 @@ class Login:
     run: str | None = None
 
 
+NOBODY = Login("", "")
+
+
 class Caller:
     """Uses `http.client`, whose cost is small beside the servers' on the same cores."""
 
-    def __init__(self, ports: list[int], random: Random, operations: list[Operation], abandon: Event) -> None:
-        self.connections = [HTTPConnection("127.0.0.1", port, timeout=REPLY_SECONDS) for port in ports]
-        self.random, self.operations, self.abandon = random, operations, abandon
+    def __init__(self, servers: list[Server], random: Random, told: History, abandon: Event) -> None:
+        self.connections = [HTTPConnection("127.0.0.1", each.port, timeout=REPLY_SECONDS) for each in servers]
+        self.servers, self.random, self.told, self.abandon = servers, random, told, abandon
 
     def call(
         self,
@@ -63,7 +68,7 @@ class Caller:
             self._insist(request, attempts, raced=False)
         reply = orjson.loads(raw) if raw and 200 <= status < 500 else {}
         mark = MARK.search(content.decode()) if content else None
-        self.operations.append(
+        self.told.operations.append(
             Operation(
                 kind,
                 login.principal,
@@ -80,14 +85,28 @@ class Caller:
         )
         return status, reply
 
+    def probe(self, kind: str, place: int, route: str, timeout: float, login: Login = NOBODY) -> str | None:
+        """One try at one server, on a new connection. Returns the code of a refusal."""
+        method, path = route.split()
+        headers = {"Authorization": f"Bearer {login.token}", "Content-Type": "application/json"} if login.token else {}
+        request, began = (method, path, None if method == "GET" else b"{}", headers), time.time()
+        with closing(HTTPConnection("127.0.0.1", self.servers[place].port, timeout=timeout)) as connection:
+            status, raw = _receive(connection) if _send(connection, request) else (BROKEN, b"")
+        code = orjson.loads(raw).get("code") if 400 <= status < 500 else None
+        attempts, reply = [Attempt(began, time.time(), status, server=place)], {"code": code} if code else {}
+        self.told.probes.append(Operation(kind, login.principal, attempts, status, reply, login.run))
+        return code
+
     def _insist(self, request: tuple, attempts: list[Attempt], raced: bool) -> tuple[int, bytes]:
         give_up = time.monotonic() + RETRY_SECONDS
         while not self.abandon.is_set():
-            chosen = self.connections if raced else [self.random.choice(self.connections)]
+            places = [place for place, server in enumerate(self.servers) if server.is_in_rotation]
+            place = None if raced and len(places) > 1 else self.random.choice(places)
+            chosen = self.connections if place is None else [self.connections[place]]
             began = time.time()
             sent = [(connection, _send(connection, request)) for connection in chosen]
             replies = [_receive(connection) if was_sent else (BROKEN, b"") for connection, was_sent in sent]
-            attempts += [Attempt(began, time.time(), status, zlib.crc32(raw)) for status, raw in replies]
+            attempts += [Attempt(began, time.time(), status, zlib.crc32(raw), place) for status, raw in replies]
             if success := next((reply for reply in replies if 200 <= reply[0] < 300), None):
                 return success
             in_doubt = [reply for reply in replies if reply[0] in (BROKEN, TIMED_OUT, 503)]

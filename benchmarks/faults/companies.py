@@ -14,6 +14,7 @@ from benchmarks.faults.history import ANNOUNCED, Row
 
 AGENTS = {"manager": 1, "author": 2, "reviewer": 3, "expert": 1, "absentee": 1}
 PEOPLE = {"admin": 1, "member": 2}
+BYSTANDERS = {"worker": 1, "expert": 1, "absentee": 1, "member": 1}
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Company:
         return {"stages": [{"type": "review", **stage} for stage in stages]}
 
 
-def found_company(root: httpx.Client, name: str, subscriber_url: str, forge: Forge) -> Company:
+def found_company(root: httpx.Client, name: str, roles: dict[str, int], subscriber_url: str, forge: Forge) -> Company:
     def post(path: str, **body: Any) -> Row:
         return root.post(path, json=body).raise_for_status().json()
 
@@ -64,10 +65,10 @@ def found_company(root: httpx.Client, name: str, subscriber_url: str, forge: For
     founder = root.get(f"{home}/members").raise_for_status().json()[0]["userId"]
     company.principals[founder] = {"company": None, "type": "user", "role": "admin", "manager": None}
 
-    for role, count in (AGENTS | PEOPLE).items():
+    for role, count in roles.items():
         for number in range(count):
             manager = company.logins["manager"][0].principal if role in ("author", "reviewer") else None
-            if role in AGENTS:
+            if role not in PEOPLE:
                 terms = {"reportsTo": manager, "onLostRun": "confirm" if number == 2 else "retry"}
                 kind, id = "agent", post(f"{home}/agents", name=f"{role} {number}", **terms)["id"]
                 token = post(f"/agents/{id}/keys", name="faults")["token"]

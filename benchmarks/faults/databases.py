@@ -1,5 +1,6 @@
 """Scratch PostgreSQL clusters on loopback, with fsync on, in each of the topologies."""
 
+import multiprocessing
 import os
 import secrets
 import shutil
@@ -12,6 +13,7 @@ from random import Random
 import psutil
 import psycopg
 
+from benchmarks.faults.relay import RelayProcess
 from benchmarks.faults.waiting import PATIENCE_SECONDS, wait_for
 from tests.live import free_port, is_gone
 
@@ -102,10 +104,22 @@ class Direct:
             shutil.chown(self.scratch, ACCOUNT["user"])
         self.password = secrets.token_hex()
         self.primary = Node(self.scratch, "first", self.password)
+        self._relay_process = RelayProcess(ctx=multiprocessing.get_context("spawn"))
+        self._relay_process.start()
+        self.relay = self._relay_process.Relay()
+        self._relayed: dict[int, int] = {}
+
+    def url(self, *ports: int) -> str:
+        """The way that the servers take to these ports, which is through the relay."""
+        for port in set(ports) - self._relayed.keys():
+            self._relayed[port] = self.relay.open(port)
+        hosts = ",".join(sorted(f"127.0.0.1:{self._relayed[port]}" for port in ports))
+        return f"postgresql://baton:{self.password}@{hosts}/postgres"
 
     @property
     def environment(self) -> dict[str, str]:
-        return {"DATABASE_URL": self.primary.url, "BATON_PREPARED_STATEMENTS": "on"}  # as on the embedded database
+        # Prepared, as on the embedded database.
+        return {"DATABASE_URL": self.url(self.primary.port), "BATON_PREPARED_STATEMENTS": "on"}
 
     @property
     def log(self) -> str:
@@ -126,18 +140,24 @@ class Direct:
         """Wait for a commit by the route that the servers take."""
         wait_for(lambda: ask(self.environment["DATABASE_URL"], "SELECT pg_current_xact_id()"))
 
+    def backends(self, condition: str = "true") -> list[psutil.Process]:
+        rows = ask(self.primary.url, f"SELECT pid FROM pg_stat_activity WHERE datid > 0 AND {condition}")
+        return [child for child in self.primary.process.children() if (child.pid,) in rows]
+
+    def backends_at_work(self) -> list[psutil.Process]:
+        return self.backends("pid <> pg_backend_pid() AND xact_start IS NOT NULL")
+
     def kill_backend(self, random: Random) -> None:
         """PostgreSQL answers the death of one backend by ending all the others and recovering from its log."""
         while True:
-            pids = {pid for (pid,) in ask(self.primary.url, "SELECT pid FROM pg_stat_activity WHERE datid > 0")}
-            children = self.primary.process.children()
-            backends = [child for child in children if child.pid in pids]
+            backends = self.backends()
             with suppress(psutil.NoSuchProcess):
                 random.choice(backends).kill()
                 break
         wait_for(lambda: all(map(is_gone, backends)))
 
     def close(self) -> None:
+        self._relay_process.shutdown()
         self.primary.stop()
         shutil.rmtree(self.scratch)
 
@@ -154,8 +174,7 @@ class Pooled(Direct):
 
     @property
     def environment(self) -> dict[str, str]:
-        pooled = f"postgresql://baton:{self.password}@127.0.0.1:{self.port}/postgres"
-        return {"DATABASE_URL": pooled, "BATON_DIRECT_DATABASE_URL": self.primary.url}
+        return {"DATABASE_URL": self.url(self.port), "BATON_DIRECT_DATABASE_URL": self.url(self.primary.port)}
 
     def start(self) -> None:
         super().start()
@@ -189,8 +208,7 @@ class Replicated(Direct):
 
     @property
     def environment(self) -> dict[str, str]:
-        hosts = ",".join(sorted(f"127.0.0.1:{node.port}" for node in (self.primary, self.standby)))
-        return {"DATABASE_URL": f"postgresql://baton:{self.password}@{hosts}/postgres?target_session_attrs=read-write"}
+        return {"DATABASE_URL": f"{self.url(self.primary.port, self.standby.port)}?target_session_attrs=read-write"}
 
     def start(self) -> None:
         super().start()

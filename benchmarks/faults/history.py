@@ -22,6 +22,8 @@ class Attempt:
     status: int
     # A checksum of the reply's body.
     digest: int = 0
+    # The place of the server that was asked. None if it raced on both, since the replies are then timed together.
+    server: int | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -88,11 +90,21 @@ class Fault:
     # When the database answered again, if this fault took it away.
     database_back: float | None = None
     recovered: bool = True
+    # When a freeze, a cut or a hold was ended. None for a kill.
+    lifted: float | None = None
+    # The places of the servers that had a web process killed or frozen.
+    servers: tuple[int, ...] = ()
+    # Whose row was held.
+    company: str | None = None
 
 
 @dataclass
 class History:
     operations: list[Operation] = field(default_factory=list)
+    # Requests that are tried once, with a short timeout: health checks, and the bystander's heartbeats.
+    probes: list[Operation] = field(default_factory=list)
+    # The company none of whose rows is ever held.
+    bystander: str | None = None
     # In the order in which they held their row locks.
     commits: list[Commit] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)

@@ -1,7 +1,8 @@
-"""A `baton serve` whose processes can be told apart and killed."""
+"""A `baton serve` whose processes can be told apart, to be killed or frozen."""
 
 import json
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -20,6 +21,16 @@ class Server(LiveServer):
         # A safe path keeps the working directory from shadowing `sources`.
         own = {"PYTHONPATH": str(sources), "PYTHONSAFEPATH": "1", "BATON_LOG_LEVEL": "warning"}
         super().__init__("--workers", str(WEB_WORKERS), env=env | own)
+        self.is_in_rotation = True
+
+    @contextmanager
+    def out_of_rotation(self) -> Iterator[None]:
+        """As a balancer would arrange. Else every client would soon wait for a frozen server, and none try its twin."""
+        self.is_in_rotation = False
+        try:
+            yield
+        finally:
+            self.is_in_rotation = True
 
     def roles(self) -> dict[str, list[psutil.Process]]:
         """The living processes. Of the supervisor's two children, the web server is the one with children."""

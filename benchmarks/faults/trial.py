@@ -16,29 +16,33 @@ from benchmarks.faults import witness
 from benchmarks.faults.caller import Caller
 from benchmarks.faults.clients.agents import Absentee, Author, Reviewer, StandIn
 from benchmarks.faults.clients.base import Client
+from benchmarks.faults.clients.bystanders import Bystander, Monitor
 from benchmarks.faults.clients.landers import Lander
 from benchmarks.faults.clients.others import Admin, Chat, Follower, Member, Stranger
-from benchmarks.faults.companies import Company, Subscriber, found_company
+from benchmarks.faults.companies import AGENTS, BYSTANDERS, PEOPLE, Company, Subscriber, found_company
 from benchmarks.faults.databases import TOPOLOGIES, Direct
 from benchmarks.faults.forge import Forge
-from benchmarks.faults.history import ANNOUNCED, Fault, History, Operation
-from benchmarks.faults.nemesis import Nemesis
+from benchmarks.faults.history import ANNOUNCED, Fault, History
+from benchmarks.faults.nemesis import Nemesis, Plan
 from benchmarks.faults.servers import Server
 from benchmarks.faults.waiting import wait_for
 
-# A kind of client, the role whose logins they share, and how many the busy and the quiet company have.
+COMPANIES = {"busy": AGENTS | PEOPLE, "quiet": AGENTS | PEOPLE, "bystander": BYSTANDERS}
+# A kind of client, the role whose logins they share, and how many each company has.
 CAST = [
-    (Author, "author", 8, 1),
-    (Reviewer, "reviewer", 12, 3),
-    (StandIn, "manager", 1, 0),
-    (StandIn, "expert", 1, 0),
-    (Absentee, "absentee", 1, 0),
-    (Member, "member", 2, 0),
-    (Admin, "admin", 1, 1),
-    (Chat, "member", 2, 0),
-    (Lander, "admin", 3, 0),
-    (Stranger, "admin", 0, 1),
-    (Follower, "member", 1, 1),
+    (Author, "author", 8, 1, 0),
+    (Reviewer, "reviewer", 12, 3, 0),
+    (StandIn, "manager", 1, 0, 0),
+    (StandIn, "expert", 1, 0, 0),
+    (Absentee, "absentee", 1, 0, 1),
+    (Member, "member", 2, 0, 0),
+    (Admin, "admin", 1, 1, 0),
+    (Chat, "member", 2, 0, 0),
+    (Lander, "admin", 3, 0, 0),
+    (Stranger, "admin", 0, 1, 0),
+    (Follower, "member", 1, 1, 1),
+    (Bystander, "worker", 0, 0, 4),
+    (Monitor, "member", 0, 0, 2),
 ]
 BOARD_SIZES = (6, 1)
 
@@ -56,7 +60,8 @@ class Trial:
     ) -> None:
         self.forge = forge
         self.database, self.servers, self.subscriber, self.seed = database, servers, subscriber, seed
-        self.operations: list[Operation] = []
+        self._told = History()
+        self.operations = self._told.operations
         self.faults: list[Fault] = []
         self._due: dict[str, str] = {}
         self.stop, self.abandon = Event(), Event()
@@ -64,10 +69,12 @@ class Trial:
             witness.install(connection)
         installer = next(server for server in servers if (server.data / "credentials.json").exists())
         with installer.client() as root:
-            self.companies = [found_company(root, name, subscriber.url, forge) for name in ("busy", "quiet")]
+            self.companies = [found_company(root, *each, subscriber.url, forge) for each in COMPANIES.items()]
+        busy, quiet, self.bystander = self.companies
+        self.nemesis = Nemesis(database, servers, [busy, quiet], Random(f"{seed} victims"))
         self.clients: list[Client] = []
         for kind, role, *counts in CAST:
-            for home, abroad, count in zip(self.companies, reversed(self.companies), counts, strict=True):
+            for home, abroad, count in zip(self.companies, (quiet, busy, busy), counts, strict=True):
                 for number in range(count):
                     self._hire(kind, role, number, home, abroad)
         for admin, size in zip(self._all(Admin), BOARD_SIZES, strict=True):
@@ -77,23 +84,23 @@ class Trial:
 
     def _hire(self, kind: type[Client], role: str, number: int, home: Company, abroad: Company) -> None:
         place, logins = len(self.clients), home.logins[role]
-        ports = [server.port for server in self.servers]
-        caller = Caller(ports, Random(f"{self.seed} {place}"), self.operations, self.abandon)
+        caller = Caller(self.servers, Random(f"{self.seed} {place}"), self._told, self.abandon)
         self.clients.append(kind(place, caller, logins[number % len(logins)], home, abroad, self.stop))
 
     def _all(self, kind: type[Client]) -> list:
         return [client for client in self.clients if isinstance(client, kind)]
 
-    def run(self, operations: int, faults: int, seconds: float, show: Callable[[float], None]) -> None:
+    def run(self, plan: Plan, operations: int, faults: int, seconds: float, show: Callable[[float], None]) -> None:
         """Spread the faults over the operations, or over the seconds if those run out first."""
-        nemesis = Nemesis(self.database, self.servers, Random(f"{self.seed} faults"))
-        plan, began = nemesis.plan(), time.monotonic()
+        began = time.monotonic()
         while all(fault.recovered for fault in self.faults):
             done = max(len(self.operations) / operations, (time.monotonic() - began) / seconds)
             show(min(done, 1))
             self.require_clients()
             if len(self.faults) < min(faults, int(done * (faults + 1))):
-                self.faults.append(nemesis.inflict(next(plan)))
+                kind, lasting = next(plan)
+                self.faults.append(self.nemesis.inflict(kind, lasting))
+                time.sleep(lasting / 5)  # so that two hangs are not one longer one to a client
             elif done >= 1:
                 return
             time.sleep(0.25)
@@ -125,13 +132,15 @@ class Trial:
 
     def history(self) -> History:
         # First, so that the snapshot holds all that they were told.
-        operations, announced = list(self.operations), set(self.subscriber.heard)
+        operations, probes, announced = list(self.operations), list(self._told.probes), set(self.subscriber.heard)
         began = time.time()
         with self.database.connect() as connection:
             stored = witness.read(connection)
         return replace(
             stored,
             operations=operations,
+            probes=probes,
+            bystander=self.bystander.id,
             faults=self.faults,
             principals={id: row for company in self.companies for id, row in company.principals.items()},
             followed={company.id: company.followed for company in self.companies},

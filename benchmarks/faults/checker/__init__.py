@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks.faults.checker import landing, locks, records, service, stages
+from benchmarks.faults.checker import isolation, landing, locks, records, service, stages
 from benchmarks.faults.checker.replay import Replay
 
 CHECKS: dict[str, Callable[[Replay], Iterator[str]]] = {
@@ -16,6 +16,11 @@ CHECKS: dict[str, Callable[[Replay], Iterator[str]]] = {
     "Nothing acknowledged is lost": records.nothing_lost,
     "Companies are sealed": records.sealed,
     "What was reviewed lands": landing.what_lands,
+    "Bystanders keep their leases": isolation.leases_kept,
+    "A held row fails fast": isolation.held_rows,
+    "The twin serves": isolation.twin_serves,
+    "Health answers": isolation.health_answers,
+    "A stuck sweep is replaced": isolation.sweep_replaced,
     "The feed skips nothing": service.whole_feed,
     "No deadlock": service.no_deadlock,
     "No server error": service.no_server_error,

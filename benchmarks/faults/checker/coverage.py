@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from benchmarks.faults.checker.isolation import sweep_delays
 from benchmarks.faults.checker.locks import FENCED
 from benchmarks.faults.checker.replay import Replay
 
@@ -39,5 +40,7 @@ def collisions(replay: Replay) -> dict[str, int]:
         "dead locks freed unasked": sum(bool(step.holder and step.locks and not step.actor) for step in steps),
         "stages escalated": actions["issue.escalated"],
         "runs resumed": sum(op.kind == "resume run" and op.acknowledged for op in operations),
+        "bystander's heartbeats": sum(op.kind == "heartbeat" and op.acknowledged for op in replay.history.probes),
+        "bystander's lapses and deadlines": len(list(sweep_delays(replay))),
         "replies replayed": sum(op.is_replayable and sum(a.succeeded for a in op.attempts) > 1 for op in operations),
     }

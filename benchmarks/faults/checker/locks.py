@@ -124,14 +124,20 @@ def _holdings(replay: Replay) -> dict[tuple[str | None, str], list[list[float]]]
     return spans
 
 
-def stalls(replay: Replay) -> Iterator[tuple[float, str]]:
-    """How long each dead lock and each missed deadline went unnoticed, not counting the time under a fault."""
+def noticed(replay: Replay) -> Iterator[tuple[float, Step, str]]:
+    """Each dead lock and each missed deadline: since when, and the step that found it."""
     for step in replay.steps:
         if step.holder and not step.live_holder:
-            yield replay.calm_seconds(end_of(step.holder), step.now), f"a dead lock: {step}"
+            yield end_of(step.holder), step, f"a dead lock: {step}"
         deadline = step.before.get("deadline_at")
         if deadline and deadline < step.now and not (step.before["escalated"] or step.before["hold_id"]):
-            yield replay.calm_seconds(deadline, step.now), f"a missed deadline: {step}"
+            yield deadline, step, f"a missed deadline: {step}"
+
+
+def stalls(replay: Replay) -> Iterator[tuple[float, str]]:
+    """How long each went unnoticed, not counting the time under a fault."""
+    for due, step, what in noticed(replay):
+        yield replay.calm_seconds(due, step.now, replay.history.faults), what
 
 
 def no_silent_stall(replay: Replay) -> Iterator[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from math import inf
 
-from benchmarks.faults.history import MARK, Commit, History, Row
+from benchmarks.faults.history import MARK, Commit, Fault, History, Row
 
 FREE: Row = {"run_id": None, "epoch": 0}
 
@@ -137,7 +137,7 @@ class Replay:
     def is_agent(self, principal: str | None) -> bool:
         return principal is not None and self.history.principals[principal]["type"] == "agent"
 
-    def calm_seconds(self, began: float, ended: float) -> float:
-        """The time between two moments during which no fault was in effect."""
-        overlaps = (min(ended, fault.ended) - max(began, fault.began) for fault in self.history.faults)
+    def calm_seconds(self, began: float, ended: float, faults: list[Fault]) -> float:
+        """The time between two moments during which none of these faults was in effect."""
+        overlaps = (min(ended, fault.ended) - max(began, fault.began) for fault in faults)
         return ended - began - sum(overlap for overlap in overlaps if overlap > 0)

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from benchmarks.faults.checker.outages import RECONNECT_SECONDS, may_fail
 from benchmarks.faults.checker.replay import Replay
-from benchmarks.faults.history import BROKEN, TIMED_OUT, Fault
-
-# PgBouncer turns clients away for a second after a failed login to the database.
-RECONNECT_SECONDS = 2
+from benchmarks.faults.history import BROKEN, TIMED_OUT
 
 
 def whole_feed(replay: Replay) -> Iterator[str]:
@@ -28,20 +26,17 @@ def no_deadlock(replay: Replay) -> Iterator[str]:
 
 def no_server_error(replay: Replay) -> Iterator[str]:
     history = replay.history
-    for op in history.operations:
+    for op in [*history.operations, *(probe for probe in history.probes if probe.kind == "heartbeat")]:
+        company = history.principals[op.actor]["company"]
         for attempt in op.attempts:
             if attempt.status >= 500 and attempt.status != 503:
                 logged = [e["exception"] for e in history.exceptions if attempt.began <= e["time"] <= attempt.ended]
                 yield "\n".join([f"{attempt.status}: {op}", *logged])
-            if attempt.status == 503 and not _is_away(history.faults, attempt.began, attempt.ended):
-                yield f"503 at {attempt.ended:.3f}, while the database was there: {op}"
+            if attempt.status == 503 and not may_fail(history, attempt.began, attempt.ended, company, attempt.server):
+                yield f"503 at {attempt.ended:.3f}, which no fault explains: {op}"
     for entry in history.exceptions:
-        if not _is_away(history.faults, entry["time"] - RECONNECT_SECONDS, entry["time"]):
+        if not may_fail(history, entry["time"] - RECONNECT_SECONDS, entry["time"], company=None, server=None):
             yield f"a server logged, at {entry['time']:.3f}: {entry['exception']}"
-
-
-def _is_away(faults: list[Fault], began: float, ended: float) -> bool:
-    return any(f.database_back and f.began <= ended and began <= f.database_back + RECONNECT_SECONDS for f in faults)
 
 
 def recovery(replay: Replay) -> Iterator[str]:

@@ -17,7 +17,7 @@ def opening_of(issue: Row) -> str | None:
 class Client:
     def __init__(self, number: int, caller: Caller, login: Login, home: Company, abroad: Company, stop: Event) -> None:
         self.caller, self.random, self.login, self.home, self.abroad = caller, caller.random, login, home, abroad
-        self.stop, self.freezes, self.last_code = stop, 0, None
+        self.number, self.stop, self.freezes, self.last_code = number, stop, 0, None
         self.marks = (f"mark-{number}-{serial}" for serial in count())
 
     def live(self) -> None:
