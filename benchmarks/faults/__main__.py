@@ -92,7 +92,7 @@ def planned(topology: str, seed: int, only: list[str], short: bool) -> Plan:
 @click.option("--topology", type=click.Choice(list(TOPOLOGIES)), default="direct", show_default=True)
 @click.option("--seed", default=1, show_default=True)
 @click.option("--operations", type=click.IntRange(1), default=100_000, show_default=True)
-@click.option("--faults", type=click.IntRange(0), default=66, show_default=True)
+@click.option("--faults", type=click.IntRange(0), default=69, show_default=True)
 @click.option("--seconds", type=click.IntRange(1), default=5400, show_default=True, help="Stop early after this long.")
 @click.option("--only", is_flag=True, help="Inflict only the KINDs of fault that follow.")
 @click.argument("kinds", metavar="[KIND]...", nargs=-1)

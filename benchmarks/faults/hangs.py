@@ -12,7 +12,14 @@ from benchmarks.faults.history import Row
 from benchmarks.faults.servers import Server
 from benchmarks.faults.waiting import wait_for
 
-FREEZES = ("frozen server", "frozen web worker", "frozen job worker", "frozen database", "frozen backend")
+FREEZES = (
+    "frozen server",
+    "frozen web worker",
+    "frozen job worker",
+    "frozen sweeps",
+    "frozen database",
+    "frozen backend",
+)
 CUTS = ("cut connection", "cut sweeps", "cut everything")
 # The rows that the clients of one company are busiest with.
 HOLDS = {
@@ -47,6 +54,10 @@ class Hangs:
         elif kind == "frozen server":
             with server.out_of_rotation(), frozen(psutil.Process(server.process.pid), with_family=True):
                 yield {"servers": (place,)}
+        elif kind == "frozen sweeps":
+            first, second = (wait_for(each.whole)["job worker"][0] for each in self.servers)
+            with frozen(first), frozen(second):
+                yield {}
         else:
             with frozen(self.random.choice(wait_for(server.whole)[kind.removeprefix("frozen ")])):
                 yield {"servers": (place,) if kind == "frozen web worker" else ()}

@@ -10,8 +10,8 @@ from benchmarks.faults.history import Attempt, Fault, History, Operation, Row
 # The design says 5 for both. The rest is for a machine whose cores the trial itself keeps full.
 HEALTH_SECONDS = 5 + 3
 HELD_SECONDS = 5 + 5
-# To give up on a sweep that hangs, and for the next one to do its work.
-STUCK_SWEEP_SECONDS = 20
+# Baton gives a silent sweep 15. The rest is for the next one to start and do its work.
+STUCK_SWEEP_SECONDS = 15 + 5
 
 
 def leases_kept(replay: Replay) -> Iterator[str]:
