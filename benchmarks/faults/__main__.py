@@ -77,7 +77,7 @@ def catches(guard: str, topology: str, seed: int) -> bool:
     return False
 
 
-def planned(topology: str, seed: int, only: list[str], short: bool) -> Plan:
+def planned(topology: str, seed: int, only: list[str], lasting: float | None, short: bool) -> Plan:
     random, deadly = Random(f"{seed} faults"), kills(TOPOLOGIES[topology])
     known = [*deadly, *HANGS]
     if unknown := [kind for kind in only if kind not in known]:
@@ -85,7 +85,7 @@ def planned(topology: str, seed: int, only: list[str], short: bool) -> Plan:
         raise click.UsageError(f"The {topology} topology has no fault '{unknown[0]}'. It has: {names}")
     if short:
         return chain(islice(rounds(deadly, random), SHORT_KILLS), SHORT_HANGS)
-    return rounds(only or known, random)
+    return rounds(only or known, random, lasting)
 
 
 @click.command()
@@ -96,6 +96,7 @@ def planned(topology: str, seed: int, only: list[str], short: bool) -> Plan:
 @click.option("--seconds", type=click.IntRange(1), default=5400, show_default=True, help="Stop early after this long.")
 @click.option("--only", is_flag=True, help="Inflict only the KINDs of fault that follow.")
 @click.argument("kinds", metavar="[KIND]...", nargs=-1)
+@click.option("--lasting", type=click.FloatRange(0.1, 60), metavar="SECONDS", help="One length for every hang.")
 @click.option("--without", type=click.Choice(list(GUARDS)), help="Show that a build without this guard is caught.")
 @click.option("--short", is_flag=True, help="A small trial, then each build without a guard.")
 @click.option("--keep", type=click.Path(dir_okay=False, path_type=Path), help="Pickle the history to this file.")
@@ -104,6 +105,7 @@ def main(
     seed: int,
     only: bool,
     kinds: tuple[str, ...],
+    lasting: float | None,
     without: str | None,
     short: bool,
     keep: Path | None,
@@ -115,7 +117,7 @@ def main(
             raise click.ClickException(f"{program} is missing. Install Debian's postgresql-15 and pgbouncer.")
     if only != bool(kinds) or (only and (short or without)):
         raise click.UsageError("Name the kinds of fault after --only, which goes with neither --short nor --without.")
-    plan = planned(topology, seed, [kind.replace("-", " ") for kind in kinds], short)
+    plan = planned(topology, seed, [kind.replace("-", " ") for kind in kinds], lasting, short)
     sys.stdout.reconfigure(line_buffering=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that everything started is stopped
     if without:

@@ -93,7 +93,7 @@ class Caller:
         with closing(HTTPConnection("127.0.0.1", self.servers[place].port, timeout=timeout)) as connection:
             status, raw = _receive(connection) if _send(connection, request) else (BROKEN, b"")
         code = orjson.loads(raw).get("code") if 400 <= status < 500 else None
-        attempts, reply = [Attempt(began, time.time(), status, server=place)], {"code": code} if code else {}
+        attempts, reply = [_attempt(began, place, status, raw)], {"code": code} if code else {}
         self.told.probes.append(Operation(kind, login.principal, attempts, status, reply, login.run))
         return code
 
@@ -106,7 +106,7 @@ class Caller:
             began = time.time()
             sent = [(connection, _send(connection, request)) for connection in chosen]
             replies = [_receive(connection) if was_sent else (BROKEN, b"") for connection, was_sent in sent]
-            attempts += [Attempt(began, time.time(), status, zlib.crc32(raw), place) for status, raw in replies]
+            attempts += [_attempt(began, place, status, raw) for status, raw in replies]
             if success := next((reply for reply in replies if 200 <= reply[0] < 300), None):
                 return success
             in_doubt = [reply for reply in replies if reply[0] in (BROKEN, TIMED_OUT, 503)]
@@ -119,6 +119,10 @@ class Caller:
     def close(self) -> None:
         for connection in self.connections:
             connection.close()
+
+
+def _attempt(began: float, place: int | None, status: int, raw: bytes) -> Attempt:
+    return Attempt(began, time.time(), status, zlib.crc32(raw), place, raw.decode() if status == 503 else "")
 
 
 def _send(connection: HTTPConnection, request: tuple) -> bool:

@@ -24,6 +24,8 @@ class Attempt:
     digest: int = 0
     # The place of the server that was asked. None if it raced on both, since the replies are then timed together.
     server: int | None = None
+    # The body of a 503, which says why.
+    cause: str = ""
 
     @property
     def succeeded(self) -> bool:

@@ -27,11 +27,11 @@ def kills(database: type[Direct]) -> tuple[str, ...]:
     return (*SERVER_FAULTS, *database.faults)
 
 
-def rounds(kinds: Sequence[str], random: Random) -> Plan:
+def rounds(kinds: Sequence[str], random: Random, lasting: float | None = None) -> Plan:
     """Round after round of them all, each in a seeded order."""
     for number in count():
         for kind in random.sample(kinds, len(kinds)):
-            yield kind, random.uniform(*LENGTHS[number % len(LENGTHS)]) if kind in HANGS else 0
+            yield kind, (lasting or random.uniform(*LENGTHS[number % len(LENGTHS)])) if kind in HANGS else 0
 
 
 class Nemesis:

@@ -389,3 +389,11 @@ class TestService:
         story.told("ann", "read", attempts=[Attempt(10, 11, 500), Attempt(20, 21, 200)])
         (violation,) = story.violations()["No server error"]
         assert violation.splitlines()[1:] == ["Its cause"]
+
+
+@pytest.mark.parametrize(("by", "expected"), [(None, []), ("dev", ["Only live runs write"])])
+def test_only_baton_may_add_to_a_lost_runs_report(story, by, expected):
+    run = story.run("dev-1", lease=0.5)
+    story.commit(run, "issue.recovery_resolved", "issue.stuck")
+    story.history.commits[-1]["event"][1] |= {"actor_agent_id": by, "run_id": by and run}
+    assert list(story.violations()) == expected

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from math import inf
 
-from benchmarks.faults.checker.replay import Replay, Step, end_of, is_live
+from benchmarks.faults.checker.replay import Replay, Step, end_of, is_live, who
 from benchmarks.faults.history import Operation, Row
 
 FENCED = "pending_review_stage_locked_by_another_run"
@@ -47,8 +47,9 @@ def _displaces(step: Step) -> bool:
 
 def only_live_runs_write(replay: Replay) -> Iterator[str]:
     for step in replay.steps:
-        # A lost run that reports its own end thereby resolves its recoveries.
-        only_reports = all(event["action"] == "issue.recovery_resolved" for event in step.events)
+        # A lost run that reports its own end thereby resolves its recoveries. Baton may then find the issue stuck.
+        own = [event for event in step.events if event["action"] != "issue.stuck" or who(event, "actor")]
+        only_reports = all(event["action"] == "issue.recovery_resolved" for event in own)
         if step.run and not is_live(step.run, _admitted_at(step)) and (step.changes_issue or not only_reports):
             yield f"a run wrote {step.now - end_of(step.run):.3f} s after its end: {step}"
     for old, new in replay.run_changes:

@@ -33,7 +33,7 @@ def no_server_error(replay: Replay) -> Iterator[str]:
                 logged = [e["exception"] for e in history.exceptions if attempt.began <= e["time"] <= attempt.ended]
                 yield "\n".join([f"{attempt.status}: {op}", *logged])
             if attempt.status == 503 and not may_fail(history, attempt.began, attempt.ended, company, attempt.server):
-                yield f"503 at {attempt.ended:.3f}, which no fault explains: {op}"
+                yield f"503 at {attempt.ended:.3f}, which no fault explains: {op} {attempt.cause}"
     for entry in history.exceptions:
         if not may_fail(history, entry["time"] - RECONNECT_SECONDS, entry["time"], company=None, server=None):
             yield f"a server logged, at {entry['time']:.3f}: {entry['exception']}"
