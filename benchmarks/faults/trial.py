@@ -16,7 +16,7 @@ from benchmarks.faults import witness
 from benchmarks.faults.caller import Caller
 from benchmarks.faults.clients.agents import Absentee, Author, Reviewer, StandIn
 from benchmarks.faults.clients.base import Client
-from benchmarks.faults.clients.bystanders import Bystander, Monitor
+from benchmarks.faults.clients.bystanders import Bystander, Canary, Monitor
 from benchmarks.faults.clients.landers import Lander
 from benchmarks.faults.clients.others import Admin, Chat, Follower, Member, Stranger
 from benchmarks.faults.companies import AGENTS, BYSTANDERS, PEOPLE, Company, Subscriber, found_company
@@ -34,7 +34,7 @@ CAST = [
     (Reviewer, "reviewer", 12, 3, 0),
     (StandIn, "manager", 1, 0, 0),
     (StandIn, "expert", 1, 0, 0),
-    (Absentee, "absentee", 1, 0, 1),
+    (Absentee, "absentee", 1, 0, 0),
     (Member, "member", 2, 0, 0),
     (Admin, "admin", 1, 1, 0),
     (Chat, "member", 2, 0, 0),
@@ -42,6 +42,7 @@ CAST = [
     (Stranger, "admin", 0, 1, 0),
     (Follower, "member", 1, 1, 1),
     (Bystander, "worker", 0, 0, 4),
+    (Canary, "absentee", 0, 0, 1),
     (Monitor, "member", 0, 0, 2),
 ]
 BOARD_SIZES = (6, 1)

@@ -13,9 +13,10 @@ class Agent(Client):
     """Each act is one run. Several clients share an agent, so their runs are siblings."""
 
     takes = ("in_review",)
+    short_leases = 0.3
 
     def act(self) -> None:
-        self.key, self.lease = self.login, SHORT_LEASE if self.chance(0.3) else LONG_LEASE
+        self.key, self.lease = self.login, SHORT_LEASE if self.chance(self.short_leases) else LONG_LEASE
         run = self.call("open run", "POST /api/agents/me/runs", {"leaseSeconds": self.lease}, is_replayable=False)
         if run:
             self.home.runs = [*self.home.runs[-15:], run["id"]]
@@ -140,4 +141,7 @@ class Absentee(Agent):
         reviewer = self.home.seat(self.home.logins["expert"][0])
         stage = {"type": "review", "participants": [reviewer], "deadlineSeconds": 1}
         self.create({"stages": [stage]}, status=self.random.choice(["in_progress", "in_review"]))
+        self.rest()
+
+    def rest(self) -> None:
         self.think(2)

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 from benchmarks.faults.caller import Login
+from benchmarks.faults.clients.agents import Absentee
 from benchmarks.faults.clients.base import Client
 
 LEASE = 15
@@ -48,6 +49,15 @@ class Bystander(Client):
             turn += 1
             if ended.wait(BEAT_SECONDS):
                 return
+
+
+class Canary(Absentee):
+    """Has something fall due every second or so, so that a stuck sweep shows from its start."""
+
+    short_leases = 1
+
+    def rest(self) -> None:
+        self.stop.wait(1)
 
 
 class Monitor(Client):
