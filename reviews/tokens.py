@@ -14,3 +14,8 @@ def new_token(prefix: str) -> str:
 def hash_token(token: str) -> bytes:
     # 256 random bits cannot be guessed, so a slow hash would add nothing.
     return hashlib.sha256(token.encode(errors="replace")).digest()
+
+
+def prefix_of(key_token: str) -> str:
+    """Enough to tell keys apart, and 36 of the 256 bits."""
+    return key_token[: len(KEY_PREFIX) + 6]

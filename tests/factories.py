@@ -1,6 +1,7 @@
 """Rows for tests. Issues, runs and locks come from the actions, so that no test starts from a forbidden state."""
 
 import factory
+from django.utils import timezone
 from factory.django import DjangoModelFactory
 
 from reviews import tokens
@@ -56,4 +57,5 @@ class KeyFactory(DjangoModelFactory):
         token = None
 
     name = "test"
+    last_used_at = factory.LazyFunction(timezone.now)  # as a key that is in use
     token_hash = factory.LazyAttribute(lambda key: tokens.hash_token(key.token))

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 
+from tracker.admin.account import oidc_settings
 from tracker.api import config
 from tracker.server import env
 from tracker.server.data import DataDirectory
@@ -127,6 +128,8 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = "/admin/login/"
 LOGIN_REDIRECT_URL = "/admin/"
+PASSWORD_RESET_TIMEOUT = 86_400
+CSRF_FAILURE_VIEW = "tracker.admin.account.stale_forms.failure_view"
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=5)
@@ -136,6 +139,11 @@ AXES_CLIENT_IP_CALLABLE = "tracker.server.proxy.client_address"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 AXES_LOCKOUT_TEMPLATE = "desk/locked_out.html"
+
+# Single sign-on. Off while there is no issuer.
+
+BATON_OIDC_ISSUER, BATON_OIDC_CLIENT_ID, BATON_OIDC_CLIENT_SECRET = oidc_settings.provider()
+BATON_OIDC_NAME = env.text("BATON_OIDC_NAME", "single sign-on")
 
 # Behind a TLS proxy. An https address turns all of this on.
 

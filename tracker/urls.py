@@ -11,6 +11,7 @@ urlpatterns = [
     path("api/", include("tracker.api.urls")),
     path("webhooks/", include("tracker.webhooks.urls")),
     path("admin/", site.urls),
+    path("account/", include("tracker.admin.account.urls")),
     path("metrics", Metrics.as_view()),
     path("", RedirectView.as_view(url="/admin/")),
 ]

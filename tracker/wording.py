@@ -29,7 +29,7 @@ REMEDIES: dict[str, str] = {
     WaitReason.BLOCKER_CANCELLED: "Take the blocker off its list, reopen the blocker, or cancel this too.",
     WaitReason.BLOCKER_IN_BACKLOG: "Move the blocker to todo, or take it off the list.",
     WaitReason.CHILDREN_IN_BACKLOG: "Move them to todo, or retry to go on without them.",
-    WaitReason.AGENT_PAUSED: "Resume the agent, or reassign the issue.",
+    WaitReason.AGENT_PAUSED: "Reassign the issue, or resume the agent unless it is retired.",
     WaitReason.OVER_BUDGET: "Raise the agent's budget, give the issue to another, or leave it until midnight UTC.",
     WaitReason.ASSIGNEE_LEFT: "Reassign it.",
     WaitReason.ASSIGNEE_MUST_REVIEW: "Reassign it, or add another reviewer.",

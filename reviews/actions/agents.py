@@ -10,7 +10,7 @@ from django.utils.text import slugify
 from reviews import db, limits
 from reviews.actions.runs import UNENDED, stop_runs
 from reviews.actors import Actor
-from reviews.core import authority, events
+from reviews.core import authority, details, events
 from reviews.costs import budgets
 from reviews.models import Agent, Company
 from reviews.queries.people import managers_of
@@ -44,18 +44,10 @@ def update_agent(actor: Actor, agent: Agent, **fields: Unpack[AgentFields]) -> A
     agent = budgets.lock_agent(agent.id)
     for name, value in fields.items():
         setattr(agent, name, value)
-    _check_manager(agent)
+    if "reports_to_id" in fields:
+        _check_manager(agent)
     agent.save(update_fields=list(fields))
-    events.record(
-        actor,
-        "agent.updated",
-        agent,
-        name=agent.name,
-        reportsTo=agent.reports_to_id,
-        onLostRun=agent.on_lost_run,
-        dailyBudgetUsd=agent.daily_budget_usd and float(agent.daily_budget_usd),
-        dailyBudgetTokens=agent.daily_budget_tokens,
-    )
+    events.record(actor, "agent.updated", agent, **details.of_agent(agent))
     budgets.reckon(agent, db.now())
     return agent
 
@@ -69,7 +61,7 @@ def _free_url_key(company: Company, name: str) -> str:
 def _check_manager(agent: Agent) -> None:
     if agent.reports_to_id is None:
         return
-    if not Agent.objects.filter(id=agent.reports_to_id, company_id=agent.company_id).exists():
+    if not Agent.objects.filter(id=agent.reports_to_id, company_id=agent.company_id, retired_at=None).exists():
         raise not_found("agent", field="reportsTo")
     if agent.id in (agent.reports_to_id, *(above.id for above in managers_of(agent.reports_to_id))):
         raise Refusal(Code.CYCLE, "An agent cannot report to itself or to anyone below it.")
@@ -90,6 +82,8 @@ def resume_agent(actor: Actor, agent: Agent) -> Agent:
 
 def _set_status(actor: Actor, agent: Agent, status: str, action: str) -> Agent:
     authority.require_admin(actor, agent.company_id, "pause or resume an agent")
+    if status == Agent.Status.ACTIVE:
+        authority.require_not_retired(budgets.lock_agent(agent.id))
     if Agent.objects.filter(id=agent.id).exclude(status=status).update(status=status):
         events.record(actor, action, agent)
     agent.status = status

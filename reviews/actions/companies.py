@@ -5,19 +5,20 @@ import re
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.utils.text import slugify
 
 from reviews import db
 from reviews.actors import Actor
-from reviews.core import authority, events, outbound
+from reviews.core import authority, details, events, outbound
 from reviews.models import Company, IssueCounter, Membership, Person, Role
 from reviews.policy import policies, review_rules
 from reviews.policy.policies import Policy
 from reviews.policy.review_rules import Rule
-from reviews.refusals import Code, Refusal, invalid
+from reviews.principals import Principal
+from reviews.queries.people import deciding_members
+from reviews.refusals import invalid, not_found
+from reviews.staffing import admission, identities, logins, succession
 from reviews.stages import policy_edits
 
 PREFIX = re.compile(r"[A-Z][A-Z0-9]{0,9}")
@@ -83,15 +84,7 @@ def update_company(
             secret = outbound.new_signing_secret()
         company.workspace_hook_url, company.workspace_hook_secret = url, secret or ""
     company.save()
-    events.record(
-        actor,
-        "company.updated",
-        company,
-        name=company.name,
-        defaultExecutionPolicy=company.default_policy,
-        reviewRules=company.review_rules,
-        hasWorkspaceHook=bool(url),
-    )
+    events.record(actor, "company.updated", company, **details.of_company(company))
     return company, secret
 
 
@@ -113,27 +106,25 @@ def _set_rules(company: Company, wanted: Sequence[Rule], old: Sequence[Rule]) ->
 
 @transaction.atomic
 def add_member(
-    actor: Actor, company: Company, *, username: str, role: str, email: str = "", password: str | None = None
+    actor: Actor,
+    company: Company,
+    *,
+    username: str,
+    role: str,
+    email: str = "",
+    password: str | None = None,
+    existing_login: bool | None = None,
 ) -> Membership:
-    """Add a person, creating their login if the name is new. An existing login keeps its email and password."""
+    """Add a person, creating their login if the name is new. `existing_login` says which of the two is meant."""
     authority.require_instance_admin(actor, "add a member")
-    db.lock_names("people")
-    person = Person.objects.filter(username=Person.normalize_username(username)).first()
-    if person is None:
-        person = Person(username=username, email=email)
-        person.set_password(password)
-        try:
-            person.full_clean()
-            if password:
-                validate_password(password, person)
-        except ValidationError as error:
-            raise Refusal(Code.INVALID_REQUEST, " ".join(error.messages)) from None
-        person.save()
-    member, created = Membership.objects.get_or_create(company=company, user=person, defaults={"role": role})
-    if not created:
-        raise invalid("username", f"{username} is already in this company, as {member.role}.")
-    events.record(actor, "member.added", company, userId=person.id, role=role)
-    return member
+    logins.lock()
+    if person := Person.objects.filter(username=Person.normalize_username(username)).first():
+        admission.reuse(actor, company, person, confirmed=existing_login, email=email, password=password)
+    elif existing_login:
+        raise invalid("username", f"There is no login {username}. Check its spelling, or add it as a new one.")
+    else:
+        person = logins.save_with(Person(username=username, email=email), password or None)
+    return admission.admit(actor, company, person, role)
 
 
 @transaction.atomic
@@ -146,17 +137,30 @@ def set_member_role(actor: Actor, member: Membership, role: str) -> Membership:
 
 
 @transaction.atomic
-def remove_member(actor: Actor, member: Membership) -> None:
-    """The sweep then passes the person over in the stages that are pinned to them."""
+def remove_member(actor: Actor, member: Membership, successor: Principal | None = None) -> list[str]:
+    """Returns what could not be handed over. The sweep passes the person over in stages still pinned to them."""
     _require_another_admin(actor, member, stays_admin=False)
+    company, person = member.company, Person.objects.get(id=member.user_id)
+    left = succession.hand_over(actor, company, person.principal, successor)
+    identities.end(actor, company, person.principal)
+    if is_last_tie(person):
+        logins.deactivate(actor, person)
     Membership.objects.filter(id=member.id).delete()
-    events.record(actor, "member.removed", member.company, userId=member.user_id)
+    events.record(actor, "member.removed", company, userId=person.id, loginDeactivated=not person.is_active)
+    return left
+
+
+def is_last_tie(person: Person) -> bool:
+    """Whether leaving a company leaves the login with no use."""
+    return not person.is_superuser and person.memberships.count() == 1
 
 
 def _require_another_admin(actor: Actor, member: Membership, stays_admin: bool) -> None:
     """A stage that nobody can decide must always have someone to go to."""
     authority.require_member_manager(actor, member.company_id)
-    db.lock_names(f"members:{member.company_id}")
-    others = Membership.objects.filter(company_id=member.company_id, role=Role.ADMIN).exclude(id=member.id)
+    logins.lock()
+    if not Membership.objects.filter(id=member.id).exists():
+        raise not_found("member")
+    others = deciding_members().filter(company_id=member.company_id, role=Role.ADMIN).exclude(id=member.id)
     if not stays_admin and not others.exists():
         raise invalid("role", "A company needs an admin. Make someone else one first.")

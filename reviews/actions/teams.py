@@ -75,6 +75,7 @@ def _agree(actor: Actor, company: Company, member: Member, applied: Applied) -> 
             raise Refusal(Code.STAGE_CHANGED, message)
         applied.added.append(member.id)
         return create_agent(actor, company, id=member.id, **member.fields)
+    authority.require_not_retired(agent)
     if any(getattr(agent, name) != value for name, value in member.fields.items()):
         applied.changed.append(agent.id)
         return update_agent(actor, agent, **member.fields)

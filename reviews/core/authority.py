@@ -7,7 +7,7 @@ from django.db.models import Q
 
 from reviews.actors import Actor
 from reviews.core.issue_write import IssueWrite
-from reviews.models import CLOSED, ApiKey, Decision, Grounds, Issue, Mention, Recovery, Role, Status
+from reviews.models import CLOSED, Agent, ApiKey, Decision, Grounds, Issue, Mention, Person, Recovery, Role, Status
 from reviews.principals import Principal
 from reviews.queries.people import managers_of
 from reviews.refusals import Code, Refusal, not_found
@@ -55,6 +55,23 @@ def require_confirmer(actor: Actor, recovery: Recovery) -> None:
 def require_self(actor: Actor, user_id: UUID | None) -> None:
     if actor.user_id != user_id and not actor.is_instance_admin:
         raise Refusal(Code.FORBIDDEN, "A person's login and keys are for them, or an instance admin, to manage.")
+
+
+def require_login_manager(actor: Actor, person: Person) -> None:
+    """Whoever holds a reset link can be that person, so it must give its maker no company that they do not run."""
+    if actor.user_id == person.id:
+        raise Refusal(Code.FORBIDDEN, "For your own login, use Change password.")
+    companies = person.memberships.values_list("company_id", flat=True)
+    if not actor.is_instance_admin and (
+        person.is_superuser or not companies or not all(map(actor.is_admin_of, companies))
+    ):
+        message = "This login is also used outside your companies. Only its owner or an instance admin may reset it."
+        raise Refusal(Code.FORBIDDEN, message)
+
+
+def require_not_retired(agent: Agent) -> None:
+    if agent.retired_at:
+        raise Refusal(Code.STATUS_MISMATCH, f"The agent {agent} is retired. Add another, under another name.")
 
 
 def require_key_manager(actor: Actor, key: ApiKey) -> None:

@@ -1,6 +1,6 @@
 """Fields and constraints. The rules live outside this package."""
 
-from reviews.models import cascades, changes, forges, landing, subscriptions
+from reviews.models import cascades, changes, forges, landing, logins, subscriptions
 from reviews.models.comments import Comment, Mention, Wake, WakeReason
 from reviews.models.costs import UsageReport
 from reviews.models.documents import Document, DocumentRevision
@@ -59,5 +59,6 @@ __all__ = [
     "forges",
     "landing",
     "live_run",
+    "logins",
     "subscriptions",
 ]

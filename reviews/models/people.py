@@ -19,6 +19,7 @@ class Person(AbstractUser):
     """A login. `is_superuser` marks an instance admin."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    reset_mailed_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
         verbose_name_plural = "people"
@@ -96,9 +97,14 @@ class Agent(Record):
     daily_budget_tokens = models.PositiveBigIntegerField(null=True, blank=True)
     # The end of the last day on which it reached either; see reviews/costs/budgets.py.
     over_budget_until = models.DateTimeField(null=True, blank=True)
+    # A retired agent is paused for good, and is no longer one of the company's.
+    retired_at = models.DateTimeField(null=True, blank=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["company", "url_key"], name="agent_url_key_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["company", "url_key"], name="agent_url_key_once"),
+            models.CheckConstraint(condition=Q(retired_at=None) | Q(status="paused"), name="retired_agent_is_paused"),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -116,6 +122,9 @@ class ApiKey(Record):
     owner_agent = models.ForeignKey(Agent, models.PROTECT, null=True, blank=True, related_name="keys")
     owner_user = models.ForeignKey(Person, models.PROTECT, null=True, blank=True, related_name="keys")
     token_hash = models.BinaryField(unique=True)
+    # The start of its token. A key of an earlier release has none until it is next used.
+    prefix = models.CharField(max_length=20, blank=True, db_default="")
+    last_used_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True, blank=True)
 
     owner = PrincipalPair()

@@ -7,6 +7,7 @@ from django.db.models import Case, Exists, OuterRef, Q, QuerySet, When
 from reviews.models import Grounds, Issue, Stage
 from reviews.models.forges import ForgeIdentity, WebhookSource
 from reviews.models.landing import CheckResult
+from reviews.models.logins import FormerIdentity
 from reviews.policy.commits import revision_key
 from reviews.queries.links import pull_requests
 
@@ -25,13 +26,13 @@ def latest_results(issue: Issue, revision: str, *, by_authors: bool = False) -> 
     results = CheckResult.objects.filter(Q(issue_id=issue.id) | from_forge, company_id=issue.company_id)
 
     authors = [*issue.author_ids, *issue.reviser_ids]
-    their_accounts = ForgeIdentity.objects.filter(
-        Q(owner_agent__in=authors) | Q(owner_user__in=authors),
-        source__provider=OuterRef("provider"),
-        external_id=OuterRef("sender"),
-    ).filter(source__company_id=issue.company_id)
+    theirs = Q(Q(owner_agent__in=authors) | Q(owner_user__in=authors), external_id=OuterRef("sender"))
+    mapped = ForgeIdentity.objects.filter(
+        theirs, source__provider=OuterRef("provider"), source__company=issue.company_id
+    )
+    former = FormerIdentity.objects.filter(theirs, provider=OuterRef("provider"), company=issue.company_id)
     pushed = Q(sender__in=[id for _, ids in pulls for id in ids]) & ~Q(provider=WebhookSource.Provider.STANDARD)
-    by_author = Q(Exists(their_accounts)) | pushed
+    by_author = Q(Exists(mapped)) | Q(Exists(former)) | pushed
     results = results.filter(by_author if by_authors else ~by_author, revision=revision_key(revision))
     return results.order_by("name", *LATEST_FIRST).distinct("name")
 

@@ -40,8 +40,8 @@ def deciding_members() -> QuerySet[Membership]:
 
 def _agents(company_id: Slot) -> QuerySet[Agent, Any]:
     """As rows for `_readiness`, after their ids."""
-    agents = Agent.objects.filter(company_id=company_id).annotate(spent=ExpressionWrapper(OVER_BUDGET, BooleanField()))
-    return agents.values_list("id", "status", "spent")
+    agents = Agent.objects.filter(company_id=company_id, retired_at=None)
+    return agents.annotate(spent=ExpressionWrapper(OVER_BUDGET, BooleanField())).values_list("id", "status", "spent")
 
 
 def _readiness(status: str, is_over_budget: bool) -> Readiness:

@@ -1,15 +1,19 @@
 """Handing the pinned seat of a stage to somebody else. The policy still lists its first holder."""
 
+from dataclasses import replace
 from uuid import UUID
 
 from reviews.core import authority
 from reviews.core.issue_write import IssueWrite
-from reviews.models import Participant
+from reviews.models import Participant, Stage, Status
 from reviews.policy import rules
+from reviews.policy.policies import Seat
 from reviews.principals import Principal
 from reviews.queries.people import deciders_among
+from reviews.queries.stages import terms_of
 from reviews.refusals import Code, Refusal, not_found
 from reviews.stages import pins
+from reviews.stages.kinds import kind_of
 
 
 def delegate(write: IssueWrite, to: Principal) -> None:
@@ -22,12 +26,36 @@ def delegate(write: IssueWrite, to: Principal) -> None:
     _require_fit(write, to)
     previous = issue.pinned
     if write.stage.seats and not issue.escalated:
-        _hand_over(write, [seat for seat in write.stage.seats if seat.occupant == previous], to)
+        _hand_over(write, write.stage, [seat for seat in write.stage.seats if seat.occupant == previous], to)
     elif to.type == "agent":
         _end_escalation(write, to)
     was = previous and previous.as_json()
     write.record("issue.delegated", openingId=issue.opening_id, previous=was, participant=to.as_json())
     pins.pin(write, to, since=write.now)
+
+
+def succeed(write: IssueWrite, stage: Stage, leaver: Principal, to: Principal) -> None:
+    """Give a leaver's seat away, in a stage that need not be pending. A refusal has changed nothing."""
+    issue = write.issue
+    is_pinned = issue.pinned == leaver and stage.id == issue.stage_id
+    seats = [seat for seat in stage.seats if seat.occupant == leaver]
+    if not (seats or is_pinned):
+        return
+    votes = [vote for vote in write.approvals if vote.stage_id == stage.id]
+    is_at_work = issue.assignee == to and issue.status != Status.IN_REVIEW
+    if is_at_work or to.id in rules.unfit_to_judge(issue, ()):
+        raise Refusal(Code.SELF_REVIEW, "The successor has a hand in this work, and so cannot review it.")
+    if stage.approvals_needed > 1 and leaver.id in rules.ineligible_ids((), votes):
+        raise Refusal(Code.ALREADY_DECIDED, "That seat has voted, and would count twice towards its quorum.")
+    if seats and kind_of(stage).problem_with(replace(terms_of(stage), seats=(Seat(to),))):
+        raise Refusal(Code.NO_ELIGIBLE_PARTICIPANT, f"The successor cannot have a seat in a {stage.type} stage.")
+    if is_pinned:
+        delegate(write, to)
+    if seats := [seat for seat in seats if seat.occupant == leaver]:
+        _hand_over(write, stage, seats, to)
+    if not is_pinned:
+        details = {"previous": leaver.as_json(), "participant": to.as_json()}
+        write.record("issue.delegated", openingId=None, stageId=stage.public_id, **details)
 
 
 def _require_fit(write: IssueWrite, to: Principal) -> None:
@@ -62,13 +90,12 @@ def _end_escalation(write: IssueWrite, agent: Principal) -> None:
         empty = [each for each in stage.principals if each.id not in voted]
         # The seat of an author is of no use to anyone. Failing that, it was most likely an agent that stalled.
         empty.sort(key=lambda each: (each.id not in issue.author_ids, each != issue.pinned, each.type != "agent"))
-        _hand_over(write, [seat for seat in stage.seats if seat.occupant in empty[:1]], agent)
+        _hand_over(write, stage, [seat for seat in stage.seats if seat.occupant in empty[:1]], agent)
     issue.escalated, issue.rounds, issue.objecting_stage_index = False, 0, 0
     issue.escalated_stage_ids = [id for id in issue.escalated_stage_ids if id != stage.id]
 
 
-def _hand_over(write: IssueWrite, seats: list[Participant], to: Principal) -> None:
-    stage = write.stage
+def _hand_over(write: IssueWrite, stage: Stage, seats: list[Participant], to: Principal) -> None:
     # Nobody has two votes, so a seat that goes to another participant is one fewer.
     if to in stage.principals and len(rules.eligible(stage, write.issue.author_ids)) <= stage.approvals_needed:
         raise Refusal(

@@ -78,7 +78,7 @@ def test_only_these_paths_lie_outside_the_walk():
         "",
     ]
     interfaces = paths(pattern for pattern in get_resolver().url_patterns if isinstance(pattern, URLResolver))
-    assert sorted(interfaces) == ["admin/", "api/", "webhooks/"]
+    assert sorted(interfaces) == ["account/", "admin/", "api/", "webhooks/"]
 
 
 def test_every_route_needs_a_login(send):

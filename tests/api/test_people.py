@@ -42,9 +42,15 @@ def test_instance_admin_manages_members_everywhere_but_sees_no_work(root):
     )
 
 
-def test_adding_an_existing_login_keeps_its_password(team, root, rf):
-    ok(root.post(f"{team.url}/members", username="both", password="a long pass phrase"))
-    ok(root.post(f"{Team().url}/members", username="both", password="another pass phrase"))
+def test_adding_an_existing_login_keeps_its_password_and_drops_nothing(team, root, rf):
+    first = {"username": "both", "password": "a long pass phrase", "email": "both@example.com"}
+    ok(root.post(f"{team.url}/members", **first))
+    second = f"{Team().url}/members"
+    for other in {"password": "another pass phrase"}, {"email": "new@example.com"}, {"existingLogin": False}:
+        assert root.post(second, **first | other).json()["details"]["field"] in other
+    assert refused(root.post(second, username="typo", existingLogin=True)) == "invalid_request"
+    ok(root.post(second, **first))
+    ok(root.post(f"{Team().url}/members", username="both"))
     assert authenticate(rf.get("/"), username="both", password="a long pass phrase")
 
 
@@ -78,7 +84,7 @@ def test_company_keeps_an_admin(team):
     assert refused(team.member().send("DELETE", me)) == "forbidden"
     team.member("admin")
     ok(team.admin.send("DELETE", me))
-    assert team.admin.get("/companies") == []
+    assert refused(team.admin.send("GET", "/companies")) == "unauthenticated"
 
 
 def test_agents_get_distinct_url_keys_and_a_chain_of_command(team):

@@ -23,9 +23,10 @@ def everything():
 
 def test_it_can_be_repeated(team):
     body = described()
-    applied, before = ok(apply(team, body)), everything()
+    applied = ok(apply(team, body))
     assert (applied["policyChanged"], applied["rulesChanged"]) == (True, True)
     assert Caller(applied["keys"][0]["token"]).get("/me")["id"] == body["agents"][0]["id"]
+    before = everything()
     del body["agents"][0]["newKeyName"]
     assert not any(ok(apply(team, body)).values())
     assert everything() == before

@@ -153,7 +153,10 @@ def test_people_change_their_own_login_and_an_instance_admin_anyones(team, admin
         each.person.set_password("the old password")
         each.person.save()
     visitor, elsewhere, url = Visitor(member), Visitor(member), at("person", member.id, "password")
-    visitor.open(at("person", member.id, "email")).send(email="new@example.com")
+    email = visitor.open(at("person", member.id, "email"))
+    assert "That is not your current password" in email.send(email="new@example.com", current="a guess")
+    assert email.send(email="new@example.com").status == 400
+    email.send(email="new@example.com", current="the old password")
     assert Person.objects.get(id=member.id).email == "new@example.com"
     new = {"password": "something much better", "again": "something much better"}
     assert "That is not your current password" in visitor.open(url).send(current="a guess", **new)

@@ -18,7 +18,14 @@ CONTENT_SECURITY_POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
     "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
-STATUSES = {Code.INVALID_REQUEST: 400, Code.FORBIDDEN: 403, Code.POLICY_PROTECTED: 403, Code.NOT_FOUND: 404}
+STATUSES = {
+    Code.INVALID_REQUEST: 400,
+    Code.FORBIDDEN: 403,
+    Code.POLICY_PROTECTED: 403,
+    Code.NOT_FOUND: 404,
+    Code.RATE_LIMITED: 429,
+    Code.UNAVAILABLE: 503,
+}
 
 
 def actor_of(request: HttpRequest) -> Actor:

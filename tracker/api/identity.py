@@ -13,6 +13,7 @@ from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
+from reviews.actions.keys import note_use
 from reviews.actors import Actor
 from reviews.queries.credentials import Credential, identify
 from reviews.refusals import Code, Refusal
@@ -115,6 +116,8 @@ def _credential(request: HttpRequest) -> Credential:
     run_id, named = credential.actor.run_id, request.META.get("HTTP_X_PAPERCLIP_RUN_ID", "").strip().lower()
     if run_id and named and named != str(run_id):
         raise Refusal(Code.RUN_MISMATCH, "X-Paperclip-Run-Id names another run than the token's.", runId=run_id)
+    if credential.use_is_news:
+        note_use(token)
     return credential
 
 

@@ -12,12 +12,14 @@ from reviews import limits
 from reviews.actions.agents import AgentFields, create_agent, pause_agent, resume_agent, update_agent
 from reviews.actors import Actor
 from reviews.core import authority
-from reviews.models import Agent, ApiKey, Company, Run
+from reviews.models import OPEN, Agent, ApiKey, Company, Issue, Run, Status
 from reviews.queries.costs import spent_today
 from tracker.admin import cells, listing
-from tracker.admin.base import DeskAdmin
+from tracker.admin.access import why_not
+from tracker.admin.base import Button, DeskAdmin
 from tracker.admin.forms import ActionForm, Done, EditForm, agent_choices, as_choice, as_principal, or_nobody
 from tracker.admin.pages import costs
+from tracker.admin.pages.departures import Leaver, NameSuccessor, RetireAgent, groups_naming
 from tracker.admin.pages.keys import NewAgentKey
 from tracker.wording import budget_words
 
@@ -25,6 +27,11 @@ PLAIN_FIELDS = ("name", "role", "on_lost_run", "daily_budget_usd", "daily_budget
 ON_LOST_RUN = {
     Agent.OnLostRun.RETRY.value: "Let another run take over at once",
     Agent.OnLostRun.CONFIRM.value: "Wait until someone confirms that its process is gone",
+}
+STATES = {
+    "active": ("Active", Q(status=Agent.Status.ACTIVE)),
+    "paused": ("Paused", Q(status=Agent.Status.PAUSED, retired_at=None)),
+    "retired": ("Retired", ~Q(retired_at=None)),
 }
 
 
@@ -59,6 +66,8 @@ def _fields(given: dict[str, Any]) -> AgentFields:
 
 
 def _status(agent: Agent) -> str:
+    if agent.retired_at:
+        return "retired"
     is_spent = agent.status == Agent.Status.ACTIVE and agent.is_over_budget(timezone.now())
     return "over_budget" if is_spent else agent.status
 
@@ -85,9 +94,9 @@ class EditAgent(AgentInputs, EditForm[Agent]):
 
     def prepare(self) -> None:
         agent = self.subject
-        self.offer("reports_to", or_nobody(agent_choices(agent.company_id)))
-        manager = as_choice(agent.reports_to.principal if agent.reports_to else None)
-        self.initial = {name: getattr(agent, name) for name in PLAIN_FIELDS} | {"reports_to": manager}
+        manager = agent.reports_to.principal if agent.reports_to else None
+        self.offer("reports_to", or_nobody(agent_choices(agent.company_id), manager))
+        self.initial = {name: getattr(agent, name) for name in PLAIN_FIELDS} | {"reports_to": as_choice(manager)}
         if agent.daily_budget_usd:  # without the column's trailing zeros
             self.initial["daily_budget_usd"] = f"{agent.daily_budget_usd.normalize():f}"
 
@@ -121,7 +130,7 @@ class ResumeAgent(PauseAgent):
 
     @classmethod
     def applies(cls, agent: Agent) -> bool:
-        return not PauseAgent.applies(agent)
+        return not (PauseAgent.applies(agent) or agent.retired_at)
 
     def perform(self) -> Done:
         return Done(f"{resume_agent(self.actor, self.subject)} is active again.")
@@ -132,7 +141,7 @@ class AgentAdmin(DeskAdmin[Agent]):
     ordering = ("name", "id")
     search_fields = ("name", "role")
     related = ("company", "reports_to")
-    filters = (listing.by_choice("status", Agent.Status.choices),)
+    filters = (listing.pick("status", lambda actor: STATES),)
     columns = {
         "Agent": lambda agent: cells.who(agent),
         "Status": lambda agent: cells.pill(_status(agent)),
@@ -144,11 +153,31 @@ class AgentAdmin(DeskAdmin[Agent]):
         "Spent today (UTC)": lambda agent: costs.in_words(spent_today(agent.id, timezone.now())) or "Nothing reported",
         "Daily budget": lambda agent: budget_words(agent) or "None",
         "When a run is lost": lambda agent: ON_LOST_RUN[agent.on_lost_run],
+        "Retired": lambda agent: cells.when(agent.retired_at),
         "Id": lambda agent: cells.mono(agent.id),
     }
     add_form = NewAgent
-    action_forms = {"change": EditAgent, "key": NewAgentKey, "pause": PauseAgent, "resume": ResumeAgent}
+    action_forms = {
+        "change": EditAgent,
+        "key": NewAgentKey,
+        "pause": PauseAgent,
+        "resume": ResumeAgent,
+        "retire": RetireAgent,
+    }
+
+    def buttons(self, actor: Actor, row: Agent) -> list[Button]:
+        buttons = super().buttons(actor, row)
+        if row.retired_at and groups_naming(row.company, row.principal):
+            why = why_not(NameSuccessor.authorize, actor, Leaver(row.company, row))
+            buttons.append(Button(NameSuccessor.label, cells.url_of(row.company, f"successor-{row.id}"), why))
+        return buttons
 
     def sections(self, request: HttpRequest, row: Agent) -> dict[str, Any]:
-        keys = self.table(request, ApiKey, "Keys", Q(owner_agent=row), without="Owner")
-        return {"tables": [keys, self.table(request, Run, "Latest runs", Q(agent=row), without="Agent")]}
+        its = Q(assignee_agent=row) | Q(pinned_agent=row) | Q(submitter_agent=row, status=Status.IN_REVIEW)
+        return {
+            "tables": [
+                self.table(request, Issue, "Open issues", its & Q(company=row.company_id, status__in=OPEN)),
+                self.table(request, ApiKey, "Keys", Q(owner_agent=row), without="Owner"),
+                self.table(request, Run, "Latest runs", Q(agent=row), without="Agent"),
+            ]
+        }

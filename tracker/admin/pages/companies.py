@@ -1,6 +1,7 @@
 """Companies, their settings, their default policy and their rules."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from django import forms
@@ -15,13 +16,15 @@ from reviews.core import authority
 from reviews.models import Company, Membership
 from reviews.policy.policies import Policy, Terms
 from reviews.queries.history import names_in
-from reviews.queries.lookups import managed_companies
+from reviews.queries.lookups import by_id, managed_companies
 from reviews.refusals import not_found
 from reviews.stages.kinds import kind_of
 from tracker.admin import cells
 from tracker.admin.access import actor_of, why_not
 from tracker.admin.base import Button, DeskAdmin, table_of
 from tracker.admin.forms import ActionForm, Done, EditForm
+from tracker.admin.pages.departures import NameSuccessor, find_leaver, leavers_still_named
+from tracker.admin.pages.invitations import Invite, WithdrawInvitation, open_invitations
 from tracker.admin.pages.rules import AddRule, EditRule, RemoveRule, RuleOf
 from tracker.admin.policy_form import PolicyForm
 
@@ -83,6 +86,13 @@ class EditDefaultPolicy(PolicyForm[Company]):
         return Done("The default policy is saved." if policy else "Nothing was changed.")
 
 
+# Forms whose address ends in the id of their subject.
+BY_ID: dict[str, tuple[type[ActionForm[Any]], Callable[[Company, str], object]]] = {
+    "withdraw": (WithdrawInvitation, lambda company, id: by_id(company.invitations.all(), id, "invitation")),
+    "successor": (NameSuccessor, find_leaver),
+}
+
+
 class CompanyAdmin(DeskAdmin[Company]):
     company_path = "id"
     about = "Companies are sealed from each other."
@@ -94,7 +104,7 @@ class CompanyAdmin(DeskAdmin[Company]):
         "Added": lambda company: cells.when(company.created_at),
     }
     facts = {"Id": lambda company: cells.mono(company.id)}
-    action_forms = {"change": EditCompany, "policy": EditDefaultPolicy}
+    action_forms = {"change": EditCompany, "policy": EditDefaultPolicy, "invite": Invite}
 
     def visible(self, actor: Actor) -> QuerySet[Company]:
         return managed_companies(actor)
@@ -109,9 +119,11 @@ class CompanyAdmin(DeskAdmin[Company]):
         return self.form_view(request, NewCompany, None, "", cells.list_url(Company))
 
     def sections(self, request: HttpRequest, row: Company) -> dict[str, Any]:
-        members = self.table(request, Membership, "Members", Q(company=row), without="Company")
+        people = [self.table(request, Membership, "Members", Q(company=row), without="Company")]
+        if not why_not(Invite.authorize, actor_of(request), row):
+            people.append(open_invitations(row))
         if row.id not in actor_of(request).roles:
-            return {"tables": [members]}
+            return {"tables": people}
         names = names_in(row.id)
 
         def settled_by(stage: Terms) -> str:
@@ -137,13 +149,20 @@ class CompanyAdmin(DeskAdmin[Company]):
         if actor_of(request).is_admin_of(row.id):
             rule_columns["Change"] = lambda index: links(RuleOf(row, index))
         default = table_of("Default policy", columns, Policy.from_json(row.default_policy).stages)
-        return {"tables": [default, table_of("Rules", rule_columns, range(len(rules))), members]}
+        tables = [default, table_of("Rules", rule_columns, range(len(rules))), *people]
+        if actor_of(request).is_admin_of(row.id) and (named := leavers_still_named(row)).rows:
+            tables.insert(0, named)
+        return {"tables": tables}
 
     def buttons(self, actor: Actor, row: Company) -> list[Button]:
         add = Button(AddRule.label, cells.url_of(row, "rule"), why_not(AddRule.authorize, actor, RuleOf(row)))
         return [*super().buttons(actor, row), add]
 
     def action_view(self, request: HttpRequest, reference: str, action: str) -> HttpResponse:
+        name, _, id = action.partition("-")
+        if name in BY_ID:
+            company, (kind, find) = self.find(request, reference), BY_ID[name]
+            return self.form_view(request, kind, find(company, id), company.name, cells.url_of(company))
         if not (found := re.fullmatch(r"rule|(remove-)?rule-([0-9]{1,3})", action)):
             return super().action_view(request, reference, action)
         company, index = self.find(request, reference), int(found[2]) if found[2] else None

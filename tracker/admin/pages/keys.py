@@ -25,6 +25,10 @@ class NewAgentKey(KeyInputs, ActionForm[Agent]):
     explanation = "With its key, an agent reads and opens runs."
 
     @classmethod
+    def applies(cls, agent: Agent) -> bool:
+        return not agent.retired_at
+
+    @classmethod
     def authorize(cls, actor: Actor, agent: Agent) -> None:
         authority.require_admin(actor, agent.company_id, "issue an agent's key")
 
@@ -37,6 +41,10 @@ class NewAgentKey(KeyInputs, ActionForm[Agent]):
 class NewPersonKey(KeyInputs, ActionForm[Person]):
     label = "Make a key"
     explanation = "A person's key acts as them in the API, in all of their companies."
+
+    @classmethod
+    def applies(cls, person: Person) -> bool:
+        return person.is_active
 
     @classmethod
     def authorize(cls, actor: Actor, person: Person) -> None:
@@ -69,13 +77,15 @@ class KeyAdmin(DeskAdmin[ApiKey]):
     company_path = "owner_agent__company"
     about = "A key is shown once, when it is made. Make an agent's key on the agent's page."
     ordering = ("-created_at", "id")
-    search_fields = ("name", "owner_agent__name", "owner_user__username")
+    search_fields = ("name", "prefix", "owner_agent__name", "owner_user__username")
     related = ("owner_agent", "owner_user")
     filters = (listing.pick("state", lambda actor: STATES),)
     columns = {
         "Key": lambda key: cells.link(key),
+        "Starts with": lambda key: cells.mono(f"{key.prefix}…") if key.prefix else "Not recorded",
         "Owner": lambda key: cells.who(key.owner_agent, key.owner_user),
         "State": lambda key: cells.pill("revoked" if key.revoked_at else "active"),
+        "Last used": lambda key: cells.when(key.last_used_at) or ("Never" if key.prefix else "Not recorded"),
         "Made": lambda key: cells.when(key.created_at),
     }
     facts = {"Revoked": lambda key: cells.when(key.revoked_at)}

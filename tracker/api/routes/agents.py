@@ -40,6 +40,7 @@ class AgentShape(TypedDict):
     urlKey: str
     role: str
     status: str
+    retiredAt: datetime | None
     reportsTo: UUID | None
     onLostRun: str
     dailyBudgetUsd: float | None
@@ -62,6 +63,7 @@ def shape(row: Agent) -> AgentShape:
         "urlKey": row.url_key,
         "role": row.role,
         "status": row.status,
+        "retiredAt": row.retired_at,
         "reportsTo": row.reports_to_id,
         "onLostRun": row.on_lost_run,
         "dailyBudgetUsd": float(row.daily_budget_usd) if row.daily_budget_usd else None,

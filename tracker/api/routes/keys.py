@@ -24,7 +24,9 @@ class NewKey(inputs.Body):
 class KeyShape(TypedDict):
     id: UUID
     name: str
+    prefix: str | None
     createdAt: datetime
+    lastUsedAt: datetime | None
     revokedAt: datetime | None
 
 
@@ -33,7 +35,14 @@ class KeyWithToken(KeyShape):
 
 
 def shape(row: ApiKey) -> KeyShape:
-    return {"id": row.id, "name": row.name, "createdAt": row.created_at, "revokedAt": row.revoked_at}
+    return {
+        "id": row.id,
+        "name": row.name,
+        "prefix": row.prefix or None,
+        "createdAt": row.created_at,
+        "lastUsedAt": row.last_used_at,
+        "revokedAt": row.revoked_at,
+    }
 
 
 def with_token(row: ApiKey, token: str) -> KeyWithToken:

@@ -4,6 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.urls import path
+from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from reviews import limits
@@ -23,7 +24,14 @@ class NewMember(inputs.Body):
     role = inputs.Choice(Role.values, default=Role.MEMBER.value)
     email = inputs.OptionalText(limits.EMAIL_LENGTH)
     password = inputs.Text(
-        limits.PASSWORD_LENGTH, required=False, help_text="For the admin site. Used only if the login is new."
+        limits.PASSWORD_LENGTH,
+        required=False,
+        help_text="For the admin site. An active login keeps its own, and refuses another.",
+    )
+    existing_login = serializers.BooleanField(
+        required=False,
+        help_text="True if the username must be taken, and false if it must not. "
+        "True is needed for a login that is deactivated, was removed from this company, or has accepted an invitation.",
     )
 
 
@@ -69,7 +77,7 @@ class OneMember(MembersEndpoint):
 
     @operation()
     def delete(self, company: Company, user: str) -> None:
-        """Take a person out of the company. Takes an admin."""
+        """Take a person out of the company, and deactivate their login if it was their last. Takes an admin."""
         remove_member(self.actor, find_member(company, user))
 
 

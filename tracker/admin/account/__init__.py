@@ -1,0 +1,1 @@
+"""The pages that need no login: invitations, password resets and single sign-on."""
