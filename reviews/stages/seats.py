@@ -56,6 +56,15 @@ def succeed(write: IssueWrite, stage: Stage, leaver: Principal, to: Principal) -
     if not is_pinned:
         details = {"previous": leaver.as_json(), "participant": to.as_json()}
         write.record("issue.delegated", openingId=None, stageId=stage.public_id, **details)
+        if stage.id == issue.stage_id and _waits_for_a_participant(write):
+            _end_escalation(write, to)
+            pins.pin_next(write)
+
+
+def _waits_for_a_participant(write: IssueWrite) -> bool:
+    """Whether the stage went to a person only because nobody was left to vote."""
+    escalations = write.issue.events.filter(action="issue.escalated", details__openingId=str(write.issue.opening_id))
+    return write.issue.escalated and {*escalations.values_list("details__reason", flat=True)} == {"no_participant_left"}
 
 
 def _require_fit(write: IssueWrite, to: Principal) -> None:

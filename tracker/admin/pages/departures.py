@@ -160,6 +160,7 @@ class NameSuccessor(Departure[Leaver]):
             left = retire_agent(self.actor, who, self.chosen)
         else:
             left = succeed_person(self.actor, self.company, who, self.chosen)
+        self.company.refresh_from_db()
         remains = left or groups_naming(self.company, self.leaver)
         return self.done(f"Some things still name {who}." if remains else f"Nothing names {who} any longer.", left)
 
