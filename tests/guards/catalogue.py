@@ -1,6 +1,6 @@
 """Every guard, by the promise that it keeps."""
 
-from tests.guards import costs, landing, team, waits
+from tests.guards import costs, landing, people, team, waits
 from tests.guards.guard import guard
 
 OWNERSHIP, DECIDING, TRANSACTION = (
@@ -401,4 +401,5 @@ GUARDS = {
     **waits.GUARDS,
     **costs.GUARDS,
     **team.GUARDS,
+    **people.GUARDS,
 }

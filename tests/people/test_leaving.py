@@ -65,6 +65,14 @@ def test_the_desk_reuses_a_login_only_when_told_to(team, root):
     assert Stranger().log_in(leaver.person.username, NEW).url == "/admin/"
 
 
+def test_deactivation_ends_sessions_whoever_switches_the_login_on_again(team):
+    leaver = with_password(team.member())
+    session = Visitor(leaver)
+    ok(remove(team, leaver))
+    Person.objects.filter(id=leaver.id).update(is_active=True)
+    assert not is_in(session)
+
+
 def test_a_login_that_was_switched_off_by_hand_brings_nothing_back(team, root):
     leaver = team.member()
     session = Visitor(leaver)

@@ -52,7 +52,10 @@ def forgot_view(request: HttpRequest) -> HttpResponse:
 def _asks_too_often(request: HttpRequest) -> bool:
     """Counted in this process, as the API's requests are."""
     key = f"forgot:{client_address(request)[:50]}"
-    return not cache.add(key, 1, 3_600) and cache.incr(key) > REQUESTS_AN_HOUR
+    if (count := cache.get(key, 0)) >= REQUESTS_AN_HOUR:
+        return True
+    cache.set(key, count + 1, 3_600)
+    return False
 
 
 def reset_view(request: HttpRequest) -> HttpResponse:

@@ -68,7 +68,7 @@ class Departure(ActionForm[Subject]):
     tone = "danger"
 
     successor = forms.ChoiceField(
-        required=False, help_text="Takes all of that over, except where they would review their own work."
+        required=False, help_text="Takes over their seats and open work, but never reviews their own."
     )
 
     def show(self, company: Company, leaver: Principal) -> None:

@@ -203,7 +203,7 @@ class MemberAdmin(DeskAdmin[Membership]):
         login = [
             button(actor, form, row.user, name, "" if form is Deactivate else page) for name, form in offered.items()
         ]
-        return [*(each for each in login if not each.why), *own]
+        return sorted([*(each for each in login if not each.why), *own], key=lambda each: each.tone == "danger")
 
     def list_buttons(self, actor: Actor) -> list[Button]:
         invite = Button(Invite.label, f"{cells.list_url(Membership)}invite/", tone="primary")
