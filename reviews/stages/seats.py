@@ -35,7 +35,7 @@ def delegate(write: IssueWrite, to: Principal) -> None:
 
 
 def succeed(write: IssueWrite, stage: Stage, leaver: Principal, to: Principal) -> None:
-    """Give a leaver's seat away, in a stage that need not be pending. A refusal has changed nothing."""
+    """Give a leaver's seat away, in a stage that need not be pending."""
     issue = write.issue
     is_pinned = issue.pinned == leaver and stage.id == issue.stage_id
     seats = [seat for seat in stage.seats if seat.occupant == leaver]
