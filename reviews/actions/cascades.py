@@ -69,7 +69,8 @@ def start_cascade(
         changes.place(hold, [node.id for node in plan.nodes])
     if mode in (HoldMode.PAUSE, HoldMode.CANCEL):
         # Dead holders too, so that every run is locked in one go, in id order.
-        stop_runs(actor, {node.holder_id for node in plan.issues if node.holder_id}, grace_seconds)
+        holders = {node.holder_id for node in plan.issues if node.holder_id}
+        stop_runs(actor, holders, grace_seconds, reason=f"subtree_{mode}", holdId=hold.id)
     journaling.start(CASCADE, hold.journal)
     return hold, plan
 

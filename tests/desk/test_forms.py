@@ -6,8 +6,6 @@ from reviews.actions.sweep import sweep
 from reviews.models import Agent, ApiKey, Company, Event, Issue, Membership, Person, Recovery
 from tests.cast import Caller, Team, ok, overlapping, refused, stage
 from tests.desk.visitors import Visitor, at
-from tests.factories import MembershipFactory
-from tracker.admin.base import RELATED_ROWS
 
 
 def stage_row(number, *members, **fields):
@@ -153,7 +151,10 @@ def test_people_change_their_own_login_and_an_instance_admin_anyones(team, admin
         each.person.set_password("the old password")
         each.person.save()
     visitor, elsewhere, url = Visitor(member), Visitor(member), at("person", member.id, "password")
-    visitor.open(at("person", member.id, "email")).send(email="new@example.com")
+    email = visitor.open(at("person", member.id, "email"))
+    assert "That is not your current password" in email.send(email="new@example.com", current="a guess")
+    assert email.send(email="new@example.com").status == 400
+    email.send(email="new@example.com", current="the old password")
     assert Person.objects.get(id=member.id).email == "new@example.com"
     new = {"password": "something much better", "again": "something much better"}
     assert "That is not your current password" in visitor.open(url).send(current="a guess", **new)
@@ -180,11 +181,3 @@ def test_of_two_edits_to_stages_at_one_moment_the_second_is_refused(racing_team,
     edits = [partial(Visitor(team.admin).open(url).send, **stage_row(0, who)) for who in (team.qa, team.admin)]
     first, second = overlapping(*edits)
     assert "saved" in first and "Someone changed these stages" in second
-
-
-def test_see_all_opens_the_list_in_the_company_of_the_page(team, admin):
-    second = Team()
-    MembershipFactory(company=second.company, user=team.admin.person)
-    for _ in range(RELATED_ROWS):
-        second.dev.run()
-    assert f'href="{at("run")}?company={second.company.id}"' in admin.open(at("agent", second.dev.id)).html

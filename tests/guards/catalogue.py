@@ -1,6 +1,6 @@
 """Every guard, by the promise that it keeps."""
 
-from tests.guards import costs, landing, reviewing, team, waits
+from tests.guards import costs, isolation, landing, people, reviewing, team, waits
 from tests.guards.guard import guard
 
 OWNERSHIP, DECIDING, TRANSACTION = (
@@ -402,4 +402,6 @@ GUARDS = {
     **costs.GUARDS,
     **team.GUARDS,
     **reviewing.GUARDS,
+    **people.GUARDS,
+    **isolation.GUARDS,
 }

@@ -24,6 +24,7 @@ from reviews.refusals import Refusal, not_found
 from tracker.admin import cells, listing, menu
 from tracker.admin.access import actor_of, status_of, way_back, why_not
 from tracker.admin.forms import ActionForm, Prose
+from tracker.admin.pickers import company_labels
 
 Row = TypeVar("Row", bound=Model)
 Columns = Mapping[str, Callable[[Any], object]]
@@ -118,7 +119,8 @@ class DeskAdmin(admin.ModelAdmin[Row]):
 
     def get_list_filter(self, request: HttpRequest) -> list[Any]:
         def options(actor: Actor) -> listing.Options:
-            return {str(each.id): (each.name, Q(**{self.company_path: each.id})) for each in self.companies(actor)}
+            labels = company_labels(self.companies(actor))
+            return {str(id): (label, Q(**{self.company_path: id})) for id, label in labels.items()}
 
         return [listing.pick("company", options), *self.filters]
 
@@ -208,8 +210,9 @@ class DeskAdmin(admin.ModelAdmin[Row]):
         elif len(companies) == 1:
             company = companies[0]
         else:
+            labels = company_labels(companies)
             options = [
-                Button(each.name, f"?company={each.id}", why_not(self.add_form.authorize, actor, each))
+                Button(labels[each.id], f"?company={each.id}", why_not(self.add_form.authorize, actor, each))
                 for each in companies
             ]
             return self.render(request, "desk/which_company.html", title=self.add_form.label, options=options)

@@ -16,6 +16,7 @@ from reviews.actors import Actor
 from reviews.models import Agent
 from reviews.principals import Principal
 from reviews.queries.people import deciding_members
+from tracker.admin.pickers import agent_labels
 
 Subject = TypeVar("Subject")
 Choices = list[tuple[str, str]]
@@ -177,9 +178,10 @@ def as_principal(choice: str) -> Principal | None:
     return (Principal.agent if kind == "agent" else Principal.user)(UUID(id)) if id else None
 
 
-def agent_choices(company_id: UUID) -> Choices:
-    agents = Agent.objects.filter(company_id=company_id).order_by("name").values_list("id", "name")
-    return [(as_choice(Principal.agent(id)), name) for id, name in agents]
+def agent_choices(company_id: UUID, *, among_people: bool = False) -> Choices:
+    agents = Agent.objects.filter(company_id=company_id, retired_at=None).order_by("name", "url_key")
+    labels = agent_labels(agents, among_people=among_people)
+    return [(as_choice(Principal.agent(id)), label) for id, label in labels.items()]
 
 
 def people_choices(company_id: UUID) -> Choices:
@@ -188,7 +190,7 @@ def people_choices(company_id: UUID) -> Choices:
 
 
 def decider_choices(company_id: UUID) -> Choices:
-    return [*people_choices(company_id), *((value, f"{name} (agent)") for value, name in agent_choices(company_id))]
+    return [*people_choices(company_id), *agent_choices(company_id, among_people=True)]
 
 
 def or_nobody(choices: Choices, current: Principal | None = None) -> Choices:
