@@ -2,13 +2,20 @@
 
 import hashlib
 import secrets
+from uuid import UUID
 
 KEY_PREFIX = "baton_key_"
 RUN_PREFIX = "baton_run_"
+COMPANY_MARK_LENGTH = 8
 
 
 def new_token(prefix: str) -> str:
     return prefix + secrets.token_urlsafe(32)
+
+
+def new_run_token(company_id: UUID) -> str:
+    """It begins like its company's id, so that a server can share out its threads without a query."""
+    return new_token(RUN_PREFIX + company_id.hex[:COMPANY_MARK_LENGTH])
 
 
 def hash_token(token: str) -> bytes:

@@ -31,7 +31,7 @@ def retire_agent(actor: Actor, agent: Agent, successor: Principal | None = None)
         keys.update(revoked_at=Now())
         identities.end(actor, agent.company, agent.principal)
         events.record(actor, "agent.retired", agent, successor=successor and successor.as_json())
-        stop_runs(actor, agent.runs.filter(status__in=UNENDED).values_list("id", flat=True))
+        stop_runs(actor, agent.runs.filter(status__in=UNENDED).values_list("id", flat=True), reason="agent_retired")
     return left
 
 

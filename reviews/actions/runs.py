@@ -40,7 +40,7 @@ def open_run(
     """Returns the run and its token, which is not stored."""
     agent, key = lock_agent_key(actor)
     occupancy.enter(agent.company_id, workspace)
-    token, now = tokens.new_token(tokens.RUN_PREFIX), db.now()
+    token, now = tokens.new_run_token(agent.company_id), db.now()
     run = Run.objects.create(
         company_id=agent.company_id,
         agent=agent,

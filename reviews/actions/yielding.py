@@ -70,7 +70,7 @@ def resume_run(actor: Actor, seen: Run) -> tuple[Run, str]:
     run, now = liveness.lock_run(seen.id)
     _require_paused(run)
     occupancy.require_unreserved(run.company_id, run.workspace)
-    token = tokens.new_token(tokens.RUN_PREFIX)
+    token = tokens.new_run_token(run.company_id)
     run.status, run.key, run.token_hash = RunStatus.RUNNING, key, tokens.hash_token(token)
     run.lease_expires_at = now + timedelta(seconds=run.lease_seconds)
     run.process_state, run.process_host, run.process_pid, run.result = "", "", None, None

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -9,6 +10,7 @@ from django.db.models import QuerySet
 from reviews.actors import SYSTEM, Actor
 from reviews.core import events
 from reviews.core.issue_write import IssueWrite
+from reviews.db import sql
 from reviews.db.sql import Slot, compiled
 from reviews.models import CLOSED, Agent, Event, Issue, ProcessState, Recovery, Run, Wake, WakeReason
 from reviews.principals import columns
@@ -23,15 +25,16 @@ def open_if_lost(write: IssueWrite, holder: Run) -> None:
     issue.has_recoveries = True
     manager = next((agent for agent in managers_of(holder.agent_id) if agent.status == Agent.Status.ACTIVE), None)
     owner = manager.principal if manager else person_in_charge(issue)
-    recovery = Recovery.objects.create(
+    recovery = Recovery(
         company_id=issue.company_id,
         issue=issue,
         run=holder,
         opening_id=write.lock.opening_id,
         **columns("owner", owner),
-        needs_confirmation=holder.agent.on_lost_run == Agent.OnLostRun.CONFIRM,
+        needs_confirmation=_on_lost_run.column(holder.agent_id) == [Agent.OnLostRun.CONFIRM],
         created_at=write.now,
     )
+    sql.insert([recovery])
     write.record_as_system(
         "issue.recovery_opened",
         recoveryId=recovery.id,
@@ -44,6 +47,11 @@ def open_if_lost(write: IssueWrite, holder: Run) -> None:
     elif manager:
         # The loss is not the owner's own act, even when its request is the one that noticed.
         write.wakes.append(Wake(agent=manager, issue=issue, reason=WakeReason.RECOVERY_OPENED, created_at=write.now))
+
+
+@compiled
+def _on_lost_run(agent_id: Slot) -> QuerySet[Agent, Any]:
+    return Agent.objects.filter(id=agent_id).values_list("on_lost_run")
 
 
 def settle_before_claim(write: IssueWrite) -> None:

@@ -1,6 +1,6 @@
 """Fields and constraints. The rules live outside this package."""
 
-from reviews.models import cascades, changes, forges, landing, logins, subscriptions
+from reviews.models import cascades, changes, forges, landing, logins, subscriptions, sweeps
 from reviews.models.comments import Comment, Mention, Wake, WakeReason
 from reviews.models.costs import UsageReport
 from reviews.models.documents import Document, DocumentRevision
@@ -61,4 +61,5 @@ __all__ = [
     "live_run",
     "logins",
     "subscriptions",
+    "sweeps",
 ]

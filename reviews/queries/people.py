@@ -5,7 +5,7 @@ from enum import Enum, auto
 from typing import Any
 from uuid import UUID
 
-from django.db.models import BooleanField, ExpressionWrapper, QuerySet
+from django.db.models import BooleanField, ExpressionWrapper, Q, QuerySet
 
 from reviews.db.sql import Slot, among, compiled
 from reviews.models import Agent, Issue, Membership, Role
@@ -106,17 +106,16 @@ def admin_in_charge(company_id: UUID) -> Principal:
     return _in_charge(company_id, None, ())
 
 
+@compiled
+def _may_be_in_charge(company_id: Slot, responsible_id: Slot) -> QuerySet[Membership, Any]:
+    members = Membership.objects.filter(Q(role=Role.ADMIN) | Q(role=Role.MEMBER, user=responsible_id), company=company_id)
+    return members.order_by("created_at").values_list("user_id", "role", "user__is_active")
+
+
 def _in_charge(company_id: UUID, responsible_id: UUID | None, avoiding: Collection[UUID | None]) -> Principal:
-    members = Membership.objects.filter(company_id=company_id).select_related("user").order_by("created_at")
-    candidates = members.filter(role=Role.ADMIN) | members.filter(role=Role.MEMBER, user=responsible_id)
+    def reluctance(member: tuple[UUID, str, bool]) -> tuple[bool, ...]:
+        user_id, role, is_active = member
+        avoided = user_id in avoiding
+        return not is_active, avoided, avoided and role != Role.ADMIN, user_id != responsible_id
 
-    def reluctance(member: Membership) -> tuple[bool, ...]:
-        avoided = member.user_id in avoiding
-        return (
-            not member.user.is_active,
-            avoided,
-            avoided and member.role != Role.ADMIN,
-            member.user_id != responsible_id,
-        )
-
-    return Principal.user(min(candidates, key=reluctance).user_id)
+    return Principal.user(min(_may_be_in_charge.rows(company_id, responsible_id), key=reluctance)[0])

@@ -127,7 +127,7 @@ def test_an_upgrade_deactivates_those_who_had_left_their_last_company(team):
     for each in leaver, moved, operator:
         events.record(team.admin.actor, "member.removed", team.company, userId=each.person.id)
     Membership.objects.filter(company=team.company, role="member").delete()
-    migrate_again("0015")
+    migrate_again("0016")
     everyone = leaver, moved, operator, untouched
     assert [outcome(each.send("GET", "/me")) for each in everyone] == ["unauthenticated", "ok", "ok", "ok"]
     assert not Person.objects.get(id=leaver.id).has_usable_password() and leaver.person.keys.get().revoked_at

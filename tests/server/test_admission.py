@@ -2,9 +2,11 @@
 
 import asyncio
 import threading
+from uuid import uuid4
 
 import orjson
 
+from reviews import tokens
 from tracker.server import admission
 from tracker.server.admission import Admission
 from tracker.server.messages import Request, Response
@@ -138,3 +140,13 @@ async def test_nobody_queues_for_ever(scene, monkeypatch):
     assert (await asyncio.wait_for(second, 5)).status == 503
     scene.freed.set()
     assert (await first).status == 200
+
+
+def test_a_companys_runs_and_its_paths_have_one_share():
+    company = uuid4()
+
+    def party(path, token):
+        return Request({"method": "GET", "path": path, "headers": [(b"authorization", f"Bearer {token}".encode())]}).party
+
+    assert party("/api/issues/A-1", tokens.new_run_token(company)) == party(f"/api/companies/{company}/issues", "a key")
+    assert party("/api/issues/A-1", tokens.new_run_token(company)) != party("/api/issues/A-1", tokens.new_run_token(uuid4()))

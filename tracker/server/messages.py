@@ -18,7 +18,6 @@ Scope = dict[str, Any]
 # The paths for programs. They answer in JSON, and need no session.
 LEAN_PREFIXES = ("/api/", "/webhooks/", "/metrics")
 REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
-COMPANY_MARK = 8
 COMPANY_PATH = re.compile(r"/api/companies/([^/]+)")
 UNPREFIXED = {"HTTP_CONTENT_TYPE": "CONTENT_TYPE", "HTTP_CONTENT_LENGTH": "CONTENT_LENGTH"}
 
@@ -52,9 +51,9 @@ class Request:
         if self.path.startswith("/webhooks/"):
             return self.path
         if company := COMPANY_PATH.match(self.path):
-            return company[1][:COMPANY_MARK].lower()
+            return company[1][: tokens.COMPANY_MARK_LENGTH].lower()
         credential = self.variables.get("HTTP_AUTHORIZATION") or self.variables.get("HTTP_COOKIE", "")
-        return credential.partition(tokens.RUN_PREFIX)[2][:COMPANY_MARK] or credential
+        return credential.partition(tokens.RUN_PREFIX)[2][: tokens.COMPANY_MARK_LENGTH] or credential
 
     def environ(self, *, replay: bool) -> dict[str, Any]:
         scope = self._scope
