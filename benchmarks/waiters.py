@@ -19,6 +19,7 @@ from tests.live import LiveServer, eventually
 from tests.server.cast import Cast, metric, ok
 
 WAIT_SECONDS = 60
+SCENARIOS = ("one agent", "many agents, assigned work", "many agents, unassigned work", "event feed")
 
 
 class Crowd:
@@ -32,11 +33,11 @@ class Crowd:
         body = json.dumps({"waitSeconds": WAIT_SECONDS})
         await self._poll(token, lambda _: ("POST /api/agents/me/claim-next", body), None)
 
-    async def follow(self, company, cursor):
+    async def follow(self, company, cursor, token):
         def request(events):
             return f"GET /api{company}/events?after={events[-1]['cursor']}&waitSeconds={WAIT_SECONDS}", ""
 
-        await self._poll(self.server.credentials["token"], request, [{"cursor": cursor}])
+        await self._poll(token, request, [{"cursor": cursor}])
 
     async def _poll(self, token, request, last):
         reader, writer = await asyncio.open_connection("127.0.0.1", self.server.port)
@@ -88,8 +89,9 @@ async def measure(server, scenario, count, wakes):
     cast, crowd = Cast(server), Crowd(server)
     probe = cast.issue(status="backlog")["id"]
     if scenario == "event feed":
-        cursor = ok(cast.admin.get(f"{cast.path}/events"))[-1]["cursor"]
-        polls, assignees, woken_each = [crowd.follow(cast.path, cursor) for _ in range(count)], [None], count
+        tokens = [token for _, token in runs_of(cast, 1, count)]
+        cursor = ok(cast.admin.get(f"{cast.path}/events?after={count}"))[-1]["cursor"]
+        polls, assignees, woken_each = [crowd.follow(cast.path, cursor, token) for token in tokens], [None], count
         wakes = min(wakes, 5)
     else:
         runs = runs_of(cast, 1 if scenario == "one agent" else count, count)
@@ -101,7 +103,13 @@ async def measure(server, scenario, count, wakes):
         await asyncio.to_thread(eventually, lambda: metric(server, "baton_waiters") == number, 120)
         await asyncio.sleep(0.1)
 
-    first, last, busy_reads = [], [], []
+    first, last, busy_reads, claims = [], [], [], []
+    bystander = Cast(server)
+    idle_run = bystander.run(bystander.agent()[1], leaseSeconds=3600)
+
+    def claim_times():
+        return [bystander.claim_next(idle_run, 0).raise_for_status().elapsed.total_seconds() for _ in range(10)]
+
     async with asyncio.TaskGroup() as group:
         tasks = [group.create_task(poll) for poll in polls]
         await all_waiting(count)
@@ -112,6 +120,7 @@ async def measure(server, scenario, count, wakes):
             began = time.monotonic()
             await asyncio.to_thread(cast.issue, assigneeAgentId=assignees[number * 37 % len(assignees)])
             first.append(await crowd.woken.get() - began)
+            claims += await asyncio.to_thread(claim_times)
             busy_reads += await asyncio.to_thread(read_times, cast, probe, 10)
             last.append(max([first[-1], *[await crowd.woken.get() - began for _ in range(woken_each - 1)]]))
         for task in tasks:
@@ -120,18 +129,19 @@ async def measure(server, scenario, count, wakes):
     if woken_each > 1:
         click.echo(f"  last to wake        {spread(last)}")
     click.echo(f"  a read just after   {spread(busy_reads)}")
+    click.echo(f"  another's claim     {spread(claims)}; when all is quiet, {spread(claim_times())}")
     await all_waiting(0)
 
 
 @click.command()
 @click.option("--waiters", default=1000, show_default=True, type=click.IntRange(2, 5000))
 @click.option("--wakes", default=40, show_default=True, type=click.IntRange(2, 1000))
-def main(waiters, wakes):
+@click.option("--only", "scenarios", multiple=True, type=click.Choice(SCENARIOS))
+def main(waiters, wakes, scenarios):
     hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (waiters + 500, hard))
-    # The feed's waiters share one token, and all ask again at once.
-    with LiveServer(env={"BATON_RATE_LIMIT": "100000"}) as server:
-        for scenario in ("one agent", "many agents, assigned work", "many agents, unassigned work", "event feed"):
+    with LiveServer() as server:
+        for scenario in scenarios or SCENARIOS:
             asyncio.run(measure(server, scenario, waiters, wakes))
 
 

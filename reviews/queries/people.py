@@ -108,7 +108,9 @@ def admin_in_charge(company_id: UUID) -> Principal:
 
 @compiled
 def _may_be_in_charge(company_id: Slot, responsible_id: Slot) -> QuerySet[Membership, Any]:
-    members = Membership.objects.filter(Q(role=Role.ADMIN) | Q(role=Role.MEMBER, user=responsible_id), company=company_id)
+    members = Membership.objects.filter(
+        Q(role=Role.ADMIN) | Q(role=Role.MEMBER, user=responsible_id), company=company_id
+    )
     return members.order_by("created_at").values_list("user_id", "role", "user__is_active")
 
 

@@ -68,3 +68,12 @@ def test_a_stage_whose_approval_was_withdrawn_after_done_is_not_green(team, admi
     ok(team.qa.run().approve(issue))
     page = admin.open(at("issue", issue)).send(do="approve", text="Fine").send(do="comment", text="/approve cancel")
     assert [step.state for step in page.response.context["steps"]] == ["passed", "no_longer_passed"]
+
+
+def test_the_list_of_decisions_marks_an_approval_that_no_longer_counts(team):
+    issue = team.review(stage(team.qa), stage(team.admin))
+    approval = ok(team.qa.run().approve(issue))["id"]
+    client = Visitor(team.admin).client
+    assert b"no longer counts" not in client.get("/admin/reviews/decision/").content
+    ok(team.admin.withdraw(issue, approval))
+    assert b"no longer counts" in client.get("/admin/reviews/decision/").content

@@ -146,7 +146,11 @@ def test_a_companys_runs_and_its_paths_have_one_share():
     company = uuid4()
 
     def party(path, token):
-        return Request({"method": "GET", "path": path, "headers": [(b"authorization", f"Bearer {token}".encode())]}).party
+        return Request(
+            {"method": "GET", "path": path, "headers": [(b"authorization", f"Bearer {token}".encode())]}
+        ).party
 
     assert party("/api/issues/A-1", tokens.new_run_token(company)) == party(f"/api/companies/{company}/issues", "a key")
-    assert party("/api/issues/A-1", tokens.new_run_token(company)) != party("/api/issues/A-1", tokens.new_run_token(uuid4()))
+    assert party("/api/issues/A-1", tokens.new_run_token(company)) != party(
+        "/api/issues/A-1", tokens.new_run_token(uuid4())
+    )

@@ -14,7 +14,12 @@ from tracker.server import postgres
 from tracker.server.errors import OperatorError
 
 ROOT = Path(__file__).parents[2]
-LINUX = {"sys_platform": "linux", "platform_machine": "x86_64", "python_version": "3.13", "implementation_name": "cpython"}
+LINUX = {
+    "sys_platform": "linux",
+    "platform_machine": "x86_64",
+    "python_version": "3.13",
+    "implementation_name": "cpython",
+}
 
 
 @pytest.mark.parametrize(
@@ -33,7 +38,9 @@ def test_it_is_required_only_where_it_has_a_wheel(platform, is_required):
     assert embedded.marker.evaluate(LINUX | platform) is is_required
 
 
-@pytest.mark.parametrize(("library", "is_required"), [(("glibc", "2.36"), True), (("glibc", "2.17"), False), (("", ""), False)])
+@pytest.mark.parametrize(
+    ("library", "is_required"), [(("glibc", "2.36"), True), (("glibc", "2.17"), False), (("", ""), False)]
+)
 def test_nor_with_another_c_library(tmp_path, library, is_required):
     for name in ("setup.py", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path)
@@ -53,5 +60,8 @@ def test_whoever_needs_it_is_told_what_to_do_instead(tmp_path, monkeypatch):
 
     monkeypatch.setattr(postgres, "distribution", missing)
     monkeypatch.delenv("BATON_POSTGRES_BIN", raising=False)
-    with pytest.raises(OperatorError, match=r"DATABASE_URL.*BATON_POSTGRES_BIN"), postgres.EmbeddedPostgres(tmp_path).running():
+    with (
+        pytest.raises(OperatorError, match=r"DATABASE_URL.*BATON_POSTGRES_BIN"),
+        postgres.EmbeddedPostgres(tmp_path).running(),
+    ):
         pass

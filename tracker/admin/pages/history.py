@@ -41,12 +41,18 @@ class OfAnIssue(DeskAdmin[Row]):
         return self.matching(rows, text) if text else rows, False
 
 
+def _outcome(decision: Decision) -> str:
+    if decision.outcome == Outcome.APPROVED and decision.id not in decision.issue.standing_vote_ids:
+        return cells.pill("lapsed", "Approved, no longer counts")
+    return cells.pill(decision.outcome)
+
+
 class DecisionAdmin(OfAnIssue[Decision]):
     about = "Every vote and override, as it was recorded."
     related = ("issue", "stage", "actor_agent", "actor_user")
     filters = (listing.by_choice("outcome", Outcome.choices), listing.by_choice("grounds", Grounds.choices))
     columns = {
-        "Decision": lambda decision: cells.link(decision, cells.pill(decision.outcome)),
+        "Decision": lambda decision: cells.link(decision, _outcome(decision)),
         "Issue": lambda decision: cells.link(decision.issue),
         "Stage": lambda decision: decision.stage,
         "By": lambda decision: cells.who(decision.actor_agent, decision.actor_user),

@@ -15,8 +15,8 @@ from reviews.models.issues import co_reviewed_by
 from reviews.models.waits import STUCK
 from reviews.queries import board, history, issues, queue
 from reviews.queries.identifiers import identified
-from reviews.queries.work import needs
 from reviews.queries.search import search
+from reviews.queries.work import needs
 from reviews.refusals import Code, Refusal, not_found
 from tracker.admin import cells, listing
 from tracker.admin.access import actor_of, status_of
