@@ -1,4 +1,4 @@
-"""Leaves the embedded database out on a Linux that has no wheel of it, such as Alpine. No marker can name the C library."""
+"""Leaves the embedded database out on a Linux with no wheel of it, such as Alpine. No marker names the C library."""
 
 import platform
 import sys
