@@ -18,7 +18,7 @@ from reviews.core import authority, events, outbox, pacing
 from reviews.db import sql
 from reviews.forges import checks, dispatch, pipelines
 from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, Effect, Result
-from reviews.forges.events import Checked, ForgeEvent, Ignored, Ping, PipelineRun, Remark, Unreadable
+from reviews.forges.events import Checked, ForgeEvent, Ignored, Ping, PipelineRun, Remark, Sender, Unreadable
 from reviews.forges.lookups import Lookup
 from reviews.models import Issue
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, MergeGroup, WebhookSource
@@ -34,8 +34,8 @@ Reader = Callable[[IncomingDelivery], ForgeEvent]
 
 
 def accepted_secrets(source: WebhookSource) -> list[str]:
-    in_grace = source.previous_secret_expires_at and source.previous_secret_expires_at > db.now()
-    return [source.secret, source.previous_secret] if in_grace else [source.secret]
+    old = source.previous_secret and source.old_secret_at(db.now())
+    return [source.secret, old] if old else [source.secret]
 
 
 @transaction.atomic
@@ -120,7 +120,9 @@ def _process(delivery: IncomingDelivery, read: Reader, lookup: Lookup | None) ->
         delivery.processed_at, delivery.held_for, delivery.held_at = Now(), None, None
     if is_news:
         delivery.result, delivery.detail, delivery.issue_id = effect.result, effect.detail, effect.issue_id
-    delivery.save(update_fields=["result", "detail", "issue", "sender", "processed_at", "held_for", "held_at"])
+    delivery.save(
+        update_fields=["result", "detail", "issue", "sender", "sender_login", "processed_at", "held_for", "held_at"]
+    )
 
 
 def _apply(delivery: IncomingDelivery, read: Reader, lookup: Lookup | None) -> Effect:
@@ -140,12 +142,20 @@ def _apply(delivery: IncomingDelivery, read: Reader, lookup: Lookup | None) -> E
         return checked if checked and checked.issue_id and not effect.issue_id else effect
     if isinstance(event, Checked):
         return checks.take_delivery(delivery, event)
-    delivery.sender = event.sender.id
+    _note_sender(delivery, event.sender)
     if isinstance(event, Remark) and event.body.startswith(REPLY_MARK):
         return Effect(Result.IGNORED, "This is Baton's own reply.")
     if isinstance(event, Remark) and event.sender.is_bot:
         return Effect(Result.BOT, "Bots decide nothing.")
     return dispatch.act(delivery, event, lookup)
+
+
+def _note_sender(delivery: IncomingDelivery, sender: Sender) -> None:
+    if sender.login:
+        outdated = delivery.source.identities.filter(external_id=sender.id).exclude(login=sender.login)
+        # One that has been read before is a replay, and the account may have been renamed since.
+        (outdated.filter(login="") if delivery.sender else outdated).update(login=sender.login)
+    delivery.sender, delivery.sender_login = sender.id, sender.login
 
 
 def prune(age: timedelta) -> None:

@@ -76,8 +76,7 @@ def rotate_secret(
     source = _lock(actor, source)
     if secret and not _SIGNING_SECRET.fullmatch(secret):
         raise invalid("secret", "A secret is whsec_ and then 24 to 64 bytes in base64. Leave it out to have one made.")
-    source.previous_secret, source.secret = source.secret, secret or outbound.new_signing_secret()
-    source.previous_secret_expires_at = db.now() + timedelta(seconds=grace_seconds)
+    source.rotate(secret or outbound.new_signing_secret(), db.now() + timedelta(seconds=grace_seconds))
     source.save()
     _record(actor, "secret_rotated", source, graceSeconds=grace_seconds)
     return source
@@ -93,13 +92,19 @@ def delete_source(actor: Actor, source: WebhookSource) -> None:
 
 
 @transaction.atomic
-def add_identity(actor: Actor, source: WebhookSource, *, external_id: str, owner: Principal) -> ForgeIdentity:
+def add_identity(
+    actor: Actor, source: WebhookSource, *, external_id: str, owner: Principal, login: str = ""
+) -> ForgeIdentity:
+    """With no `login`, it takes that of the sender's latest delivery."""
     source = _lock(actor, source)
     if source.provider != WebhookSource.Provider.STANDARD and not re.fullmatch("[1-9][0-9]*", external_id):
         raise invalid("externalId", "Give the account's numeric id. A login name can pass to someone else.")
     if owner not in deciders_among(source.company_id, [owner]):
         raise invalid(f"{owner.type}Id", "Name one of this company's agents, members or admins.")
-    identity, created = source.identities.get_or_create(external_id=external_id, defaults=columns("owner", owner))
+    named = source.deliveries.filter(sender=external_id).exclude(sender_login="").order_by("-created_at")
+    login = login or named.values_list("sender_login", flat=True).first() or ""
+    fields = {"login": login, **columns("owner", owner)}
+    identity, created = source.identities.get_or_create(external_id=external_id, defaults=fields)
     if identity.owner != owner:
         raise invalid("externalId", f"{external_id} is mapped to someone else. Remove that identity first.")
     if created:

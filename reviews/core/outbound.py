@@ -31,8 +31,6 @@ CONNECT_SECONDS = 5.0
 MAX_REPLY_BYTES = 64 * 1024
 
 _NAT64 = IPv6Network("64:ff9b::/96")
-# A stalled name server must not use up the default executor, in which the worker runs every other job.
-_resolvers = ThreadPoolExecutor(16, thread_name_prefix="resolver")
 
 
 class OutboundError(Exception):
@@ -88,13 +86,16 @@ def post_signed(url: str, secret: str, message_id: str, payload: object, timeout
 
 
 async def send_signed(
-    url: str, secret: str, message_id: str, payload: object, timeout: float = TIMEOUT_SECONDS
+    url: str, secret: str, message_id: str, payload: object, timeout: float = TIMEOUT_SECONDS, *, old_secret: str = ""
 ) -> RemoteResponse:
+    """With an `old_secret` it bears two signatures, and a receiver that knows either one accepts it."""
     body, now = orjson.dumps(payload, option=orjson.OPT_UTC_Z), datetime.now(UTC)
     headers = {
         "webhook-id": message_id,
         "webhook-timestamp": str(int(now.timestamp())),
-        "webhook-signature": Webhook(secret).sign(message_id, now, body.decode()),
+        "webhook-signature": " ".join(
+            Webhook(key).sign(message_id, now, body.decode()) for key in (secret, old_secret) if key
+        ),
     }
     return await send(url, body, headers, timeout)
 
@@ -112,7 +113,7 @@ async def send(
     try:
         target = _parse(url)
         async with asyncio.timeout(timeout):
-            addresses = await asyncio.get_running_loop().run_in_executor(_resolvers, _resolve, target)
+            addresses = await _look_up(target)
             _check_addresses(target, addresses)
             for address in addresses[:-1]:
                 with suppress(httpx.ConnectError, httpx.ConnectTimeout):
@@ -170,6 +171,15 @@ def _parse(url: str) -> httpx.URL:
     if target.userinfo:
         raise ValueError("The URL may not hold a user name or password.")
     return target
+
+
+async def _look_up(target: httpx.URL) -> list[str]:
+    """A lookup cannot be interrupted, so each has a thread of its own: slow names would fill any pool."""
+    thread = ThreadPoolExecutor(1, thread_name_prefix="resolver")
+    try:
+        return await asyncio.get_running_loop().run_in_executor(thread, _resolve, target)
+    finally:
+        thread.shutdown(wait=False)
 
 
 def _resolve(target: httpx.URL, flags: int = 0) -> list[str]:

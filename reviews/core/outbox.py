@@ -9,9 +9,13 @@ from procrastinate.contrib.django import app
 
 from reviews.db import sql
 from reviews.models import Event
-from reviews.models.subscriptions import OutgoingDelivery
+from reviews.models.subscriptions import OutgoingDelivery, Subscription
 
-DELIVERIES, INCOMING = "deliveries", "incoming"  # queues; only the first waits on the network
+# Queues. The first three wait on the network: for forges, subscribers and the mail server.
+DELIVERIES, SUBSCRIPTIONS, MAIL, INCOMING = "deliveries", "subscriptions", "mail", "incoming"
+# The priority of a job that was retried or left for later, so that a backlog of those delays nothing new.
+PUT_OFF = -1
+SEND_ALL = "subscriptions.send_all"
 
 # Asked of each event as it is inserted.
 HAS_LISTENERS = """
@@ -32,6 +36,13 @@ _END_BACK_OFF = """
     )
 """
 _NEXT_IN_TURN = "SELECT id FROM procrastinate_jobs WHERE lock = %s AND status = 'todo' LIMIT 1"
+_DROP_SENDING = """
+    DELETE FROM procrastinate_jobs WHERE id IN (
+        SELECT id FROM procrastinate_jobs
+        WHERE queue_name = %s AND status = 'todo' AND scheduled_at IS NULL AND args ->> 'company_id' = %s
+        FOR UPDATE SKIP LOCKED
+    )
+"""
 
 
 def announce(events: Sequence[Event], **_: object) -> None:
@@ -46,7 +57,7 @@ def announce(events: Sequence[Event], **_: object) -> None:
     ]
     if owed:
         OutgoingDelivery.objects.bulk_create(owed)
-        queue_sending({delivery.subscription_id for delivery in owed})
+        queue_company_sending([events[0].company_id])
     for thread_id, _, has_source, is_ahead_of_issue in listeners:
         if has_source:
             queue_status(thread_id)
@@ -55,8 +66,22 @@ def announce(events: Sequence[Event], **_: object) -> None:
 
 
 def queue_sending(subscription_ids: Iterable[UUID], at: datetime | None = None) -> None:
-    if arguments := [{"subscription_id": str(id)} for id in subscription_ids]:
-        app.configure_task("subscriptions.send", queue=DELIVERIES, schedule_at=at).batch_defer(*arguments)  # type: ignore[arg-type]
+    owners = Subscription.objects.filter(id__in=subscription_ids).values_list("company_id", flat=True)
+    queue_company_sending(owners.distinct(), at)
+
+
+def queue_company_sending(company_ids: Iterable[UUID], at: datetime | None = None) -> None:
+    """Send whatever is due to these companies' subscribers."""
+    for id in company_ids:
+        if at:
+            _queue_in_turn(SEND_ALL, f"send:{id}:{at.timestamp()}", at, SUBSCRIPTIONS, company_id=str(id))
+        else:
+            app.configure_task(SEND_ALL, queue=SUBSCRIPTIONS).defer(company_id=str(id))
+
+
+def drop_queued_sending(company_id: UUID) -> None:
+    """For a sender that is about to look, and so will do the work of all these jobs."""
+    sql.execute(_DROP_SENDING, [SUBSCRIPTIONS, str(company_id)])
 
 
 def queue_processing(source_id: UUID) -> None:
@@ -118,14 +143,16 @@ def queue_opening(order_id: UUID, at: datetime | None = None) -> None:
 
 
 def queue_reply(thread_id: UUID, delivery_id: UUID, text: str, at: datetime | None = None) -> None:
-    task = app.configure_task("forges.reply", queue=DELIVERIES, schedule_at=at)
+    task = app.configure_task("forges.reply", queue=DELIVERIES, schedule_at=at, priority=PUT_OFF if at else 0)
     task.defer(thread_id=str(thread_id), delivery_id=str(delivery_id), text=text)
 
 
-def _queue_in_turn(name: str, lock: str, at: datetime | None, **arguments: str | int) -> None:
+def _queue_in_turn(
+    name: str, lock: str, at: datetime | None, queue: str = DELIVERIES, /, **arguments: str | int
+) -> None:
     """Jobs with one lock do the same work, one at a time. One with a time is dropped if another waits."""
     if at is None:
         sql.execute(_END_BACK_OFF, [lock])  # a job that waits to retry would hold this one up
     elif sql.rows(_NEXT_IN_TURN, [lock]):
         return
-    app.configure_task(name, queue=DELIVERIES, lock=lock, schedule_at=at).defer(**arguments)
+    app.configure_task(name, queue=queue, lock=lock, schedule_at=at, priority=PUT_OFF if at else 0).defer(**arguments)

@@ -17,6 +17,7 @@ CheckState = Literal["pending", "success", "failure"]
 class Sender:
     id: str
     is_bot: bool = False
+    login: str = ""  # only for people to read
 
 
 @dataclass(frozen=True)

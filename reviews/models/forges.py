@@ -10,6 +10,7 @@ from reviews.db.encryption import EncryptedTextField
 from reviews.models.base import REFERENCE, Record, exactly_one, text_list
 from reviews.models.issues import Issue
 from reviews.models.people import Agent, Company, Person
+from reviews.models.signing import Signing
 from reviews.models.stages import Decision
 from reviews.principals import PrincipalPair
 
@@ -17,7 +18,11 @@ EXTERNAL_ID_LENGTH = 200
 STATUS_CONTEXT = "baton/review"
 
 
-class WebhookSource(Record):
+def sender_label(id: str, login: str) -> str:
+    return f"{login} ({id})" if login else id
+
+
+class WebhookSource(Signing):
     class Provider(models.TextChoices):
         GITHUB = "github", "GitHub"
         GITLAB = "gitlab", "GitLab"
@@ -28,9 +33,6 @@ class WebhookSource(Record):
     provider = models.CharField(max_length=10, choices=Provider)
     name = models.CharField(max_length=limits.NAME_LENGTH)
     enabled = models.BooleanField(default=True)
-    secret = EncryptedTextField()
-    previous_secret = EncryptedTextField(blank=True)
-    previous_secret_expires_at = models.DateTimeField(null=True, blank=True)
     # With these, Baton answers on pull requests. The token goes to this address and to none that a payload names.
     forge_url = models.TextField(blank=True)
     forge_token = EncryptedTextField(blank=True)
@@ -58,6 +60,8 @@ class ForgeIdentity(Record):
 
     source = models.ForeignKey(WebhookSource, models.CASCADE, related_name="identities", db_index=False)
     external_id = models.CharField(max_length=EXTERNAL_ID_LENGTH)
+    # As the sender last gave it. It is only shown, since a name can pass to someone else.
+    login = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
     owner_agent = models.ForeignKey(Agent, null=True, blank=True, **REFERENCE)
     owner_user = models.ForeignKey(Person, null=True, blank=True, **REFERENCE)
 
@@ -72,7 +76,7 @@ class ForgeIdentity(Record):
         ]
 
     def __str__(self) -> str:
-        return self.external_id
+        return sender_label(self.external_id, self.login)
 
 
 class ForgeThread(Record):
@@ -250,6 +254,7 @@ class IncomingDelivery(Record):
     result = models.CharField(max_length=20, choices=Result, default=Result.WAITING)
     detail = models.TextField(blank=True)
     sender = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
+    sender_login = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
     issue = models.ForeignKey(Issue, null=True, blank=True, **REFERENCE)
     processed_at = models.DateTimeField(null=True, blank=True)  # null while it waits, as it does again for a replay
     reply_error = models.TextField(blank=True)

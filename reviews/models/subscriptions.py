@@ -7,21 +7,31 @@ from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
 
+from reviews import limits
 from reviews.db.encryption import EncryptedTextField
 from reviews.models.base import REFERENCE, Record
 from reviews.models.events import Event
 from reviews.models.people import Company
+from reviews.models.signing import Signing
+
+# A delivery whose last attempt failed, and which has more to come.
+RETRYING = Q(state="pending", attempts__gt=0) & ~Q(last_error="")
 
 
-class Subscription(Record):
+class Subscription(Signing):
     company = models.ForeignKey(Company, models.PROTECT, related_name="subscriptions")
+    name = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
     url = EncryptedTextField()  # chat services put their token in it
-    secret = EncryptedTextField()
     events = ArrayField(models.CharField(max_length=60), default=list, blank=True)  # patterns; none means all
     enabled = models.BooleanField(default=True)
     paused_until = models.DateTimeField(null=True, blank=True)  # at the receiver's request
+    failing_since = models.DateTimeField(null=True, blank=True)  # it has taken nothing since this failure
 
     def __str__(self) -> str:
+        return self.name or self.host
+
+    @property
+    def host(self) -> str:
         return urlsplit(self.url).netloc
 
 
@@ -48,6 +58,7 @@ class OutgoingDelivery(Record):
             models.Index(fields=["subscription", "created_at"], name="outgoing_by_subscription"),
             models.Index(fields=["subscription", "next_attempt_at"], condition=Q(state="pending"), name="outgoing_due"),
             models.Index(fields=["subscription"], condition=Q(state="failed"), name="outgoing_failed"),
+            models.Index(fields=["subscription", "last_attempt_at"], condition=RETRYING, name="outgoing_retrying"),
             models.Index(fields=["created_at"], name="outgoing_by_age"),
         ]
         constraints = [

@@ -14,8 +14,9 @@ from reviews.models.cascades import TreeHold
 from reviews.models.forges import IncomingDelivery
 from reviews.models.issues import co_reviewed_by
 from reviews.models.journals import JournalState
-from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from reviews.models.subscriptions import RETRYING, OutgoingDelivery, Subscription
 from reviews.queries.issues import visible_issues
+from reviews.queries.subscriptions import IN_TROUBLE, own_deliveries, with_health
 from reviews.queries.work import needs
 
 Row = TypeVar("Row", bound=Model)
@@ -41,12 +42,13 @@ class Panel(Generic[Row]):
 @dataclass(frozen=True)
 class Failures:
     incoming: Panel[IncomingDelivery]
-    # Each with `failed`, the ids of its first failed deliveries.
+    # Each with its health, and the ids of its first deliveries that have `failed` or are `retrying`.
     subscriptions: list[Subscription]
 
     @property
     def count(self) -> int:
-        return min(self.incoming.count + sum(len(vars(each)["failed"]) for each in self.subscriptions), CAP)
+        outgoing = sum(len(vars(each)[kind]) for each in self.subscriptions for kind in ("failed", "retrying"))
+        return min(self.incoming.count + outgoing, CAP)
 
 
 def administered_by(actor: Actor) -> list[UUID]:
@@ -132,11 +134,12 @@ def failed_deliveries(actor: Actor) -> Failures | None:
         return None
     broken = IncomingDelivery.objects.filter(result__in=["failed", "malformed"], source__company__in=company_ids)
     ids = list(broken.values_list("id", flat=True)[:CAP])
-    failed = OutgoingDelivery.objects.filter(subscription=OuterRef("pk"), state=OutgoingDelivery.State.FAILED)
-    failing = Subscription.objects.filter(Exists(failed), company__in=company_ids).order_by("created_at")
+    failing = with_health(Subscription.objects.filter(company__in=company_ids)).filter(IN_TROUBLE)
+    kinds = {"failed": Q(state=OutgoingDelivery.State.FAILED), "retrying": RETRYING}
+    firsts = {name: ArraySubquery(own_deliveries(which).values("id")[:CAP]) for name, which in kinds.items()}
     return Failures(
         panel(ids, IncomingDelivery.objects.select_related("source").defer("body")),
-        list(failing.annotate(failed=ArraySubquery(failed.values("id")[:CAP]))[:SHOWN]),
+        list(failing.annotate(**firsts).order_by("created_at")[:WAITING_SHOWN]),
     )
 
 

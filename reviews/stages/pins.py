@@ -83,11 +83,22 @@ def pin(
         issue.deadline_at = rules.deadline(write.stage, participant, since or issue.opened_at or write.now, write.now)
         if not issue.deadline_at and kind_of(write.stage).always_has_deadline:
             issue.deadline_at = _own_deadline(write, write.now)
-    details = {"reason": reason} if reason else {}
+    details: dict[str, object] = {"reason": reason} if reason else {}
+    if others := _also_needed(write):
+        details["alsoNeeded"] = [each.as_json() for each in others]
     write.record(
         action, openingId=issue.opening_id, stageType=write.stage.type, participant=_pinned_json(write), **details
     )
     write.wake(participant.agent_id, WakeReason.REVIEW_REQUESTED)
+
+
+def _also_needed(write: IssueWrite) -> list[Principal]:
+    """Those whom the pin would go to next, as many as the stage lacks votes besides the pinned one's."""
+    issue, stage = write.issue, write.stage
+    if issue.escalated or stage.approvals_needed < 2:
+        return []
+    others = [each for each in rules.yet_to_vote(stage, issue.author_ids, write.votes) if each != issue.pinned]
+    return write.available(others)[: max(stage.approvals_needed - len(write.votes) - 1, 0)]
 
 
 def _pinned_json(write: IssueWrite) -> object:

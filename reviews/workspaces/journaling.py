@@ -13,9 +13,12 @@ from typing import Protocol
 from uuid import UUID
 
 from django.db import InterfaceError, OperationalError, transaction
+from django.db.models import QuerySet
 from procrastinate.contrib.django import app
 
 from reviews import db
+from reviews.core.outbox import PUT_OFF
+from reviews.core.shares import Shares, ShareUsedUp
 from reviews.models.journals import UNDER_WAY, Journal, JournalState, JournalStep, StepState
 
 logger = logging.getLogger(__name__)
@@ -24,9 +27,11 @@ TASK, QUEUE = "advance_journal", "journals"
 TRIES = 3
 PAUSE_SECONDS = 0.5
 TAKEOVER_MARGIN_SECONDS = 2
+STEPS_AT_ONCE = 4  # for one company, so that its silent hook leaves the worker's other threads free
 
 _TO_DO = (StepState.PENDING, StepState.STARTED)
 _TO_UNDO = (StepState.STARTED, StepState.DONE, StepState.FAILED, StepState.UNDOING)
+_shares = Shares(STEPS_AT_ONCE)
 
 
 class Failure(Exception):
@@ -94,6 +99,16 @@ def dismiss(journal: Journal) -> None:
 
 def advance(operations: Mapping[str, Operation], journal_id: int, turn: int) -> None:
     """The job."""
+    if not (journal := _at_turn(journal_id, turn).first()):
+        return
+    try:
+        with _shares.take(journal.company_id):
+            _advance(operations, journal_id, turn)
+    except ShareUsedUp as busy:
+        _queue_turn(journal, busy.wait.total_seconds())
+
+
+def _advance(operations: Mapping[str, Operation], journal_id: int, turn: int) -> None:
     with transaction.atomic():
         if not (journal := _take_turn(journal_id, turn)):
             return
@@ -115,16 +130,24 @@ def advance(operations: Mapping[str, Operation], journal_id: int, turn: int) -> 
             _record(journal, step, failure)
 
 
+def _at_turn(journal_id: int, turn: int) -> QuerySet[Journal]:
+    return Journal.objects.filter(id=journal_id, turn=turn, state__in=UNDER_WAY)
+
+
 def _take_turn(journal_id: int, turn: int) -> Journal | None:
-    mine = Journal.objects.filter(id=journal_id, turn=turn, state__in=UNDER_WAY)
-    return mine.select_for_update(no_key=True).first()
+    return _at_turn(journal_id, turn).select_for_update(no_key=True).first()
 
 
 def _next_turn(journal: Journal, seconds: float = 0) -> None:
     journal.turn += 1
     journal.save(update_fields=["state", "turn", "error"])
+    _queue_turn(journal, seconds)
+
+
+def _queue_turn(journal: Journal, seconds: float) -> None:
     at = db.now() + timedelta(seconds=seconds) if seconds else None
-    app.configure_task(TASK, queue=QUEUE, schedule_at=at).defer(journal_id=journal.id, turn=journal.turn)
+    task = app.configure_task(TASK, queue=QUEUE, schedule_at=at, priority=PUT_OFF if at else 0)
+    task.defer(journal_id=journal.id, turn=journal.turn)
 
 
 def _next(operation: Operation, journal: Journal) -> JournalStep | None:

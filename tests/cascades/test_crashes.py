@@ -44,11 +44,9 @@ def killed_at(moment):
 
 
 @pytest.mark.parametrize("fails", [False, True])
-def test_a_cancel_ends_fully_applied_or_fully_undone_wherever_its_worker_dies(racing_team, hook, fails, monkeypatch):
+def test_a_cancel_ends_fully_applied_or_fully_undone_wherever_its_worker_dies(racing_team, hook, fails):
     team = racing_team
     hook.script({"rollback b": 422} if fails else {})
-    # The child must not wait for a resolver thread that only its parent has.
-    monkeypatch.setattr(outbound, "_resolvers", None)
     issues = started_tree(team, "ab")
     for moment in itertools.count():
         hook.calls.clear()

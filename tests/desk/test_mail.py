@@ -1,5 +1,7 @@
+import re
 from email import message_from_bytes, policy
-from smtplib import SMTPRecipientsRefused
+from functools import partial
+from smtplib import SMTPDataError, SMTPRecipientsRefused
 
 import pytest
 from aiosmtpd.controller import Controller
@@ -12,22 +14,25 @@ from reviews.models import Event, Issue
 from tests.cast import A_MOMENT_AGO, ok, stage
 from tests.desk.visitors import Visitor
 from tests.live import free_port
+from tests.migrating import migrate_again
 from tracker.jobs import mail
 
 
 class Mailbox:
-    answer = "250 OK"
+    """`refusals` holds the answers to some addresses."""
+
+    answer_to_data = "250 OK"
 
     def __init__(self):
-        self.messages = []
+        self.messages, self.refusals = [], {}
 
     async def handle_RCPT(self, server, session, envelope, address, options):  # noqa: N802
         envelope.rcpt_tos.append(address)
-        return self.answer
+        return self.refusals.get(address, "250 OK")
 
     async def handle_DATA(self, server, session, envelope):  # noqa: N802
         self.messages.append(message_from_bytes(envelope.content, policy=policy.default))
-        return "250 OK"
+        return self.answer_to_data
 
 
 @pytest.fixture
@@ -47,6 +52,18 @@ def queued():
 def send_all():
     for job in queued():
         mail.send(**job.args)
+
+
+def recipients(smtp):
+    """Of all that has been queued so far, in order."""
+    smtp.messages.clear()
+    send_all()
+    return [message["To"] for message in smtp.messages]
+
+
+def people(team, count):
+    members = [team.member(email=f"{number}@example.com") for number in range(count)]
+    return *members, [member.person.email for member in members]
 
 
 def test_a_pinned_person_gets_a_link_that_opens_the_issue(team, smtp, settings):
@@ -91,13 +108,96 @@ def test_mail_is_off_until_configured_and_then_costs_nothing(team):
     assert not queries and not queued()
 
 
-def test_only_a_passing_refusal_is_tried_again(team, smtp):
+def test_a_refusal_is_logged_and_only_a_passing_one_is_tried_again(team, smtp, settings, caplog):
+    def logged():
+        (record,) = [each for each in caplog.records if each.name == "tracker.jobs.smtp"]
+        caplog.clear()
+        assert str(team.admin.id) in record.message
+        return f"{record.levelname} {record.message}"
+
     team.review(stage(team.admin))
-    smtp.answer = "550 No such mailbox"
+    address = team.admin.person.email
+    smtp.refusals[address] = "550 No such mailbox"
     send_all()
-    smtp.answer = "450 Try later"
+    assert re.fullmatch("ERROR .*550.*No such mailbox.*", logged())
+    smtp.refusals[address] = "450 Try later"
     with pytest.raises(SMTPRecipientsRefused):
         send_all()
+    assert re.fullmatch("WARNING .*450.*", logged())
+    smtp.refusals, smtp.answer_to_data = {}, "554 Looks like spam"
+    send_all()
+    assert re.fullmatch("ERROR .*554.*", logged())
+    smtp.answer_to_data = "451 Greylisted"
+    with pytest.raises(SMTPDataError):
+        send_all()
+    assert re.fullmatch("WARNING .*451.*", logged())
+    settings.EMAIL_PORT = free_port()
+    with pytest.raises(ConnectionRefusedError):
+        send_all()
+    assert re.fullmatch("WARNING .*refused.*", logged())
+
+
+def test_mail_that_was_taken_is_not_repeated_for_a_bad_goodbye(team, smtp, monkeypatch):
+    def fail(connection):
+        connection.close()
+        raise TimeoutError
+
+    monkeypatch.setattr("smtplib.SMTP.quit", fail)
+    team.review(stage(team.admin))
+    assert len(recipients(smtp)) == 1
+
+
+def test_one_refused_recipient_has_no_bearing_on_the_others(team, smtp):
+    *members, (gone, busy, fine) = people(team, 3)
+    smtp.refusals = {gone: "550 No such mailbox", busy: "450 Try later"}
+    team.review(stage(*members, approvalsNeeded=3))
+    to_gone, to_busy, to_fine = (partial(mail.send, **job.args) for job in queued())
+    to_gone()
+    with pytest.raises(SMTPRecipientsRefused):
+        to_busy()
+    to_fine()
+    smtp.refusals = {}
+    to_busy()
+    assert [message["To"] for message in smtp.messages] == [fine, busy]
+    assert len({message["Message-ID"] for message in smtp.messages}) == 2
+
+
+def test_everyone_whose_vote_is_needed_is_told_once(team, smtp):
+    first, second, spare, addresses = people(team, 3)
+    issue = team.review(stage(first, second, spare, approvalsNeeded=2))
+    assert recipients(smtp) == addresses[:2]
+    ok(first.approve(issue))
+    assert team.row(issue).pinned_user_id == second.person.id
+    assert recipients(smtp) == [addresses[1]]  # the first message, and no second one
+
+
+def test_a_person_who_is_needed_beside_an_agent_is_told_and_a_spare_one_is_not(team, smtp):
+    person, addresses = people(team, 1)
+    team.review(stage(team.qa, person))
+    assert not queued()
+    issue = team.review(stage(team.qa, person, approvalsNeeded=2))
+    assert recipients(smtp) == addresses
+    ok(person.approve(issue))
+    assert recipients(smtp) == []
+
+
+def test_a_new_round_and_a_new_seat_are_news(team, smtp):
+    first, second, delegate, addresses = people(team, 3)
+    issue = team.review(stage(first, second, approvalsNeeded=2))
+    ok(first.post(f"/issues/{issue}/decisions", outcome="changes_requested", comment="No"))
+    ok(team.dev.run().submit(issue))
+    assert recipients(smtp) == addresses[:2]
+    ok(first.post(f"/issues/{issue}/delegate", userId=delegate.id))
+    assert recipients(smtp) == addresses[1:]
+
+
+@pytest.mark.slow
+def test_mail_that_an_earlier_release_queued_moves_to_its_lane_and_is_sent(team, smtp):
+    team.review(stage(team.admin))
+    with connection.cursor() as cursor:
+        cursor.execute("UPDATE procrastinate_jobs SET queue_name = 'deliveries', args = args - 'user_id'")
+    migrate_again("0015")
+    assert (queued().get().queue_name, recipients(smtp)) == (mail.send.queue, [team.admin.person.email])
 
 
 def test_responsible_person_hears_of_a_withdrawal_after_done(team, smtp):

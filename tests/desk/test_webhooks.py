@@ -41,7 +41,7 @@ def test_an_unmapped_sender_is_mapped_and_the_delivery_replayed(busy, admin):
 def test_failed_deliveries_are_sent_again(busy, admin):
     id = Subscription.objects.get().id
     assert "The subscription is disabled" in admin.open(at("subscription", id, "redeliver")).send()
-    admin.open(at("subscription", id, "change")).send(enabled="on", events="run.*, issue.decided")
+    admin.open(at("subscription", id, "change")).send(enabled="on", events=["run.*", "issue.decided"])
     subscription = Subscription.objects.get()
     assert (subscription.url, subscription.events) == ("https://deploys.invalid/baton", ["run.*", "issue.decided"])
     assert "queued again" in admin.open(at("subscription", id, "redeliver")).send()

@@ -18,7 +18,7 @@ def test_a_hung_receiver_delays_no_other_and_a_failed_call_is_retried(live_serve
         handler.send_response(200)
         handler.end_headers()
 
-    count = 60  # more than the worker has slots
+    count = 60
     with LiveTeam(live_server_process) as team, Receiver(respond=hang) as hung, Receiver(500) as healthy:
         team.callback(released.set)
         stuck, _ = (

@@ -16,7 +16,7 @@ from reviews.models.forges import WebhookSource
 @app.task(name="deliveries.resume", queue=INCOMING)
 def resume(timestamp: int) -> None:
     """Picks up deliveries whose job failed or died with its worker. A job too many finds nothing to do."""
-    outbox.queue_sending(subscriptions.due().values_list("subscription_id", flat=True).distinct())
+    outbox.queue_company_sending(subscriptions.due().values_list("subscription__company", flat=True).distinct())
     for source_id in deliveries.unprocessed().values_list("source_id", flat=True).distinct():
         outbox.queue_processing(source_id)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from email.utils import parseaddr
-from smtplib import SMTPRecipientsRefused
 from uuid import UUID
 
 from django.conf import settings
@@ -12,10 +11,10 @@ from django.utils.text import capfirst
 from procrastinate.contrib.django import app
 
 from reviews.core.events import published
-from reviews.core.outbox import DELIVERIES
+from reviews.core.outbox import MAIL
 from reviews.models import Event, Issue, Person, StageType, Status, Upset, WaitReason
 from reviews.queries.people import over_budget
-from tracker.jobs import PATIENT
+from tracker.jobs import PATIENT, smtp
 from tracker.public_urls import agent_url, issue_url
 from tracker.wording import ESCALATIONS, REMEDIES, budget_words
 
@@ -52,29 +51,42 @@ def queue_mail(events: Sequence[Event], **_: object) -> None:
     if not settings.EMAIL_HOST:
         return
     for event in events:
-        if event.action in OCCASIONS and event.details["participant"]["userId"]:
-            send.defer(event_id=event.id)
+        if event.action in OCCASIONS:
+            # A job for each, so that one who is refused has no bearing on the others.
+            for user_id in _people_named(event):
+                send.defer(event_id=event.id, user_id=user_id)
 
 
-@app.task(name="mail.send", queue=DELIVERIES, retry=PATIENT)
-def send(event_id: int) -> None:
+@app.task(name="mail.send", queue=MAIL, retry=PATIENT)
+def send(event_id: int, user_id: str | None = None) -> None:
+    """To the event's participant, unless `user_id` names another of its people."""
     event = Event.objects.select_related("issue__company").get(id=event_id)
     members = Person.objects.filter(is_active=True, memberships__company=event.company_id).exclude(email="")
-    person = members.filter(id=event.details["participant"]["userId"]).first()
+    person = members.filter(id=user_id or event.details["participant"]["userId"]).first()
     if not (settings.EMAIL_HOST and person):
         return
-    if event.issue:
-        message = _message(event, event.issue, person) if _still_waits(event, event.issue, person) else None
-    else:
+    if not event.issue:
         message = _budget_message(event, person)
-    if not message:
-        return
-    try:
-        message.send()
-    except SMTPRecipientsRefused as refused:
-        # Trying again helps only if the server said "not now".
-        if all(code < 500 for code, _ in refused.recipients.values()):
-            raise
+    elif _still_waits(event, event.issue, person) and not _was_told(event, person):
+        message = _message(event, event.issue, person)
+    else:
+        message = None
+    if message:
+        smtp.hand_over(message, f"of event {event.public_id} to user {person.id}")
+
+
+def _people_named(event: Event) -> list[str]:
+    named = [event.details["participant"], *event.details.get("alsoNeeded", ())]
+    return [str(each["userId"]) for each in named if each["userId"]]
+
+
+def _was_told(event: Event, person: Person) -> bool:
+    """The pin has moved on, and this person was among those needed when it last moved."""
+    if event.action != "issue.stage_pinned":
+        return False
+    earlier = Event.objects.filter(issue=event.issue_id, id__lt=event.id, details__openingId=event.details["openingId"])
+    last = earlier.filter(action__in=[event.action, "issue.escalated"]).order_by("id").last()
+    return last is not None and last.action == event.action and str(person.id) in _people_named(last)
 
 
 def _still_waits(event: Event, issue: Issue, person: Person) -> bool:
@@ -87,7 +99,8 @@ def _still_waits(event: Event, issue: Issue, person: Person) -> bool:
         return is_retrying or (issue.waiting_user_id, issue.waiting_reason) == (person.id, event.details["reason"])
     if event.action == "issue.handed_to_person":
         return issue.assignee_user_id == person.id and issue.status == Status.BLOCKED
-    return issue.pinned_user_id == person.id and str(issue.opening_id) == event.details["openingId"]
+    is_also_needed = event.action == "issue.stage_pinned" and not issue.escalated and person.id in issue.co_reviewer_ids
+    return (issue.pinned_user_id == person.id or is_also_needed) and str(issue.opening_id) == event.details["openingId"]
 
 
 def _words(event: Event, issue: Issue) -> tuple[str, str]:
@@ -143,5 +156,5 @@ def _addressed(event: Event, person: Person, *, subject: str, body: str) -> Emai
         body=body,
         to=[person.email],
         # The same id for every attempt, so that a mailbox can drop a repeat.
-        headers={"Message-ID": f"<{event.public_id}@{domain}>", "Auto-Submitted": "auto-generated"},
+        headers={"Message-ID": f"<{event.public_id}.{person.id.hex}@{domain}>", "Auto-Submitted": "auto-generated"},
     )

@@ -1,9 +1,7 @@
 """Calls to a forge's API: with the source's token, on one origin, and only when the forge is willing."""
 
 import json
-from collections import Counter
 from datetime import datetime
-from uuid import UUID
 
 import httpx
 import orjson
@@ -13,6 +11,7 @@ from django.db.models.functions import Now
 from reviews import db
 from reviews.core import outbound, pacing
 from reviews.core.outbound import RemoteResponse
+from reviews.core.shares import Shares, ShareUsedUp
 from reviews.forges.events import Unreadable
 from reviews.models.forges import ForgeThread, WebhookSource
 from tracker.webhooks import app_tokens
@@ -24,10 +23,11 @@ WORTH_RETRYING = (403, 408, 409, 429)
 REDIRECTS = (301, 302, 307, 308)
 MAX_REDIRECTS = 3
 MAX_READ_BYTES = 16 * 2**20  # a page of a hundred files, with their patches
-MAX_IN_FLIGHT = 10  # for one source, so that a slow forge leaves the worker's other slots free
+# Slow forges leave the worker's other slots free, and one leaves room for its company's others.
+MAX_IN_FLIGHT, MAX_IN_FLIGHT_FOR_COMPANY = 10, 20
 UNSTATED_WAIT_SECONDS = 60
 
-_in_flight: Counter[UUID] = Counter()
+_source_shares, _company_shares = Shares(MAX_IN_FLIGHT), Shares(MAX_IN_FLIGHT_FOR_COMPANY)
 
 
 class NotAccepted(Exception):
@@ -102,17 +102,15 @@ async def _call(source: WebhookSource, method: str, url: str, body: bytes) -> Re
 
 
 async def _call_as(source: WebhookSource, token: str, method: str, url: str, body: bytes) -> RemoteResponse:
-    if _in_flight[source.id] >= MAX_IN_FLIGHT:
-        raise NotNow("The forge is slow to answer.", await sync_to_async(db.now)() + pacing.with_jitter(1))
-    _in_flight[source.id] += 1
     try:
-        for _ in range(1 + MAX_REDIRECTS):
-            reply = await _send(source, token, method, url, body)
-            if reply.status not in REDIRECTS:
-                break
-            url = _redirected(url, reply)
-    finally:
-        _in_flight[source.id] -= 1
+        with _source_shares.take(source.id), _company_shares.take(source.company_id):
+            for _ in range(1 + MAX_REDIRECTS):
+                reply = await _send(source, token, method, url, body)
+                if reply.status not in REDIRECTS:
+                    break
+                url = _redirected(url, reply)
+    except ShareUsedUp as busy:
+        raise NotNow("The forge is slow to answer.", await sync_to_async(db.now)() + busy.wait) from None
     if reply.ok or (method == "POST" and forge_named(source.provider).says_unchanged(reply.body)):
         return reply
     is_final = reply.status < 500 and reply.status not in WORTH_RETRYING

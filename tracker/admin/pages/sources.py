@@ -16,7 +16,8 @@ from reviews.actions.deliveries import replay
 from reviews.actors import Actor
 from reviews.core import authority
 from reviews.models import Company
-from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeIdentity, IncomingDelivery, WebhookSource
+from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeIdentity, IncomingDelivery, WebhookSource, sender_label
+from reviews.models.signing import Signing
 from tracker.admin import cells, listing
 from tracker.admin.base import AdminsOnly, Button
 from tracker.admin.forms import ActionForm, Done, EditForm, as_principal, decider_choices
@@ -26,6 +27,10 @@ SHOWN_BYTES = 50_000
 
 def address_of(source: WebhookSource) -> str:
     return settings.BATON_PUBLIC_URL + source.path
+
+
+def old_secrets_end(row: Signing) -> str:
+    return cells.when(row.previous_secret_expires_at) if row.old_secret_at(timezone.now()) else ""
 
 
 def _with_secret(message: str, source: WebhookSource) -> Done:
@@ -112,15 +117,18 @@ class EditSource(SourceInputs, OnSource, EditForm[WebhookSource]):
         return Done("Saved." if changes else "Nothing was changed.")
 
 
-class RotateSecret(OnSource):
-    label = "Rotate secret"
-
+class GraceInput(forms.Form):
     hours = forms.IntegerField(
         min_value=0,
         max_value=sources.MAX_GRACE_SECONDS // 3_600,
         initial=sources.ROTATION_GRACE_SECONDS // 3_600,
         label="Hours for which the old secret still works",
     )
+
+
+class RotateSecret(GraceInput, OnSource):
+    label = "Rotate secret"
+
     secret = _secret_field(label="New secret", help_text="Only if the sender makes its own. Otherwise leave it empty.")
 
     def perform(self) -> Done:
@@ -142,10 +150,16 @@ class DeleteSource(OnSource):
 class NewIdentity(OnSource):
     label = "Map a sender"
     explanation = "A sender decides nothing until it is mapped to a person or an agent."
-    from_address = ("external_id",)
+    from_address = ("external_id", "login")
 
     external_id = forms.CharField(
         max_length=EXTERNAL_ID_LENGTH, label="Sender's id", help_text="On a forge, the account's number, not its name."
+    )
+    login = forms.CharField(
+        max_length=EXTERNAL_ID_LENGTH,
+        required=False,
+        label="Login name",
+        help_text="Optional, and only shown. The sender's deliveries keep it up to date.",
     )
     owner = forms.ChoiceField(label="Acts as")
 
@@ -155,7 +169,8 @@ class NewIdentity(OnSource):
     def perform(self) -> Done:
         owner = as_principal(self.cleaned_data["owner"])
         assert owner
-        sources.add_identity(self.actor, self.subject, external_id=self.cleaned_data["external_id"], owner=owner)
+        sender = {name: self.cleaned_data[name] for name in ("external_id", "login")}
+        sources.add_identity(self.actor, self.subject, owner=owner, **sender)
         return Done("The sender is mapped. Replay a delivery to act on what they have already sent.")
 
 
@@ -201,9 +216,7 @@ class SourceAdmin(AdminsOnly[WebhookSource]):
     facts = {
         "Payload URL": lambda source: cells.mono(address_of(source)),
         "Answers on": lambda source: source.can_answer and source.forge_url,
-        "The old secret ends": lambda s: (
-            (end := s.previous_secret_expires_at) and end > timezone.now() and cells.when(end)
-        ),
+        "The old secret ends": old_secrets_end,
     }
     add_form = NewSource
     action_forms = {"change": EditSource, "identity": NewIdentity, "rotate": RotateSecret, "delete": DeleteSource}
@@ -216,8 +229,8 @@ class SourceAdmin(AdminsOnly[WebhookSource]):
 class IdentityAdmin(AdminsOnly[ForgeIdentity]):
     company_path = "source__company"
     about = "Who each sender is in Baton. Map one on its source's page."
-    ordering = ("external_id", "id")
-    search_fields = ("external_id", "owner_user__username", "owner_agent__name")
+    ordering = ("login", "external_id", "id")
+    search_fields = ("external_id", "login", "owner_user__username", "owner_agent__name")
     related = ("source", "owner_agent", "owner_user")
     columns = {
         "Sender": lambda identity: cells.link(identity),
@@ -235,20 +248,20 @@ class IncomingAdmin(AdminsOnly[IncomingDelivery]):
     is_large = True
     about = "What each authentic delivery did, or why it did nothing."
     ordering = ("-created_at", "id")
-    search_fields = ("issue__identifier__iexact", "sender__exact", "external_id__exact")
+    search_fields = ("issue__identifier__iexact", "sender__exact", "sender_login__iexact", "external_id__exact")
     search_help_text = "Issue, sender or delivery id"
     related = ("source", "issue")
     filters = (listing.by_choice("result", IncomingDelivery.Result.choices),)
     columns = {
         "Delivery": lambda delivery: cells.link(delivery, delivery.event or "delivery"),
         "Result": lambda delivery: cells.pill(delivery.result if delivery.processed_at else "waiting"),
+        "Sender": lambda delivery: sender_label(delivery.sender, delivery.sender_login),
         "What happened": lambda delivery: delivery.detail,
         "Issue": lambda delivery: delivery.issue and cells.link(delivery.issue, delivery.issue.identifier),
         "Source": lambda delivery: cells.link(delivery.source),
         "Received": lambda delivery: cells.when(delivery.created_at),
     }
     facts = {
-        "Sender": lambda delivery: cells.mono(delivery.sender),
         "The sender's delivery id": lambda delivery: cells.mono(delivery.external_id),
         "Baton's reply failed": lambda delivery: delivery.reply_error,
     }
@@ -261,7 +274,7 @@ class IncomingAdmin(AdminsOnly[IncomingDelivery]):
         return f"Delivery from {row.source}"
 
     def buttons(self, actor: Actor, row: IncomingDelivery) -> list[Button]:
-        query = urlencode({"external_id": row.sender, "next": cells.url_of(row)})
+        query = urlencode({"external_id": row.sender, "login": row.sender_login, "next": cells.url_of(row)})
         map_sender = Button("Map this sender", f"{cells.url_of(row.source, 'identity')}?{query}", tone="primary")
         is_unmapped = row.result == IncomingDelivery.Result.UNMAPPED
         return [*([map_sender] if is_unmapped else []), *super().buttons(actor, row)]

@@ -1,38 +1,73 @@
 """Webhooks out: subscriptions, and what is owed to each."""
 
-import re
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, cast
 
 from django import forms
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.template.defaultfilters import pluralize
 
 from reviews import limits
 from reviews.actions import subscriptions
 from reviews.actors import Actor
+from reviews.core import event_names
 from reviews.models import Company
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from reviews.queries.subscriptions import IN_TROUBLE, with_health
 from tracker.admin import cells, listing
 from tracker.admin.base import AdminsOnly
-from tracker.admin.forms import ActionForm, Done, EditForm
+from tracker.admin.forms import ActionForm, Choices, Done, EditForm
+from tracker.admin.pages.sources import GraceInput, old_secrets_end
 
 State = OutgoingDelivery.State
 STATES = {
-    "failing": ("With failed deliveries", Q(has_failures=True)),
+    "failing": ("With failed deliveries", IN_TROUBLE),
     "active": ("Active", Q(enabled=True)),
     "disabled": ("Disabled", Q(enabled=False)),
 }
 
 
-class SubscriptionInputs(forms.Form):
-    url = forms.CharField(max_length=limits.URL_LENGTH, label="Receiver's address")
-    events = forms.CharField(
-        max_length=4_000, required=False, help_text="Such as issue.decided, run.*. Leave it empty to get them all."
-    )
+def _event_label(pattern: str) -> str:
+    return pattern if event_names.is_known(pattern) else f"{pattern} (no such event)"
 
-    def clean_events(self) -> list[str]:
-        return re.findall(r"[^\s,]+", self.cleaned_data["events"])
+
+def event_choices(stored: Sequence[str] = ()) -> list[tuple[str, Choices]]:
+    """By topic. Whatever else the API has stored is offered too, so that it can be seen and taken off."""
+    others = [each for each in dict.fromkeys(stored) if each not in event_names.NAMES + event_names.WILDCARDS]
+    topics = {"Others": others, "All of a kind": event_names.WILDCARDS, **event_names.BY_TOPIC}
+    return [(topic, [(name, _event_label(name)) for name in names]) for topic, names in topics.items() if names]
+
+
+def _health(subscription: Subscription) -> str:
+    if vars(subscription)["last_error"]:
+        return cells.pill("failed", "Failing")
+    return cells.pill("failed", "Some failed") if vars(subscription)["has_failures"] else ""
+
+
+def _queued(count: int) -> Done:
+    return Done(f"{count:,} deliver{pluralize(count, 'y is,ies are')} queued again.")
+
+
+class EventPicker(forms.CheckboxSelectMultiple):
+    template_name = "desk/event_picker.html"
+
+    def get_context(self, name: str, value: Any, attrs: dict[str, Any] | None) -> dict[str, Any]:
+        context = super().get_context(name, value, attrs)
+        groups = context["widget"]["optgroups"]
+        topics = [(topic, options, sum(each["selected"] for each in options)) for topic, options, _ in groups]
+        return {**context, "topics": topics}
+
+
+class SubscriptionInputs(forms.Form):
+    name = forms.CharField(max_length=limits.NAME_LENGTH, required=False, help_text="With none, its host is shown.")
+    url = forms.CharField(max_length=limits.URL_LENGTH, label="Receiver's address")
+    events = forms.MultipleChoiceField(
+        choices=event_choices,
+        widget=EventPicker,
+        required=False,
+        help_text=f"Tick up to {subscriptions.MAX_PATTERNS}, or none to get them all.",
+    )
 
 
 class NewSubscription(SubscriptionInputs, ActionForm[Company]):
@@ -43,8 +78,8 @@ class NewSubscription(SubscriptionInputs, ActionForm[Company]):
         subscriptions.require_admin(actor, company.id)
 
     def perform(self) -> Done:
-        given = self.cleaned_data
-        added = subscriptions.create_subscription(self.actor, self.subject, url=given["url"], events=given["events"])
+        given = {name: self.cleaned_data[name] for name in SubscriptionInputs.base_fields}
+        added = subscriptions.create_subscription(self.actor, self.subject, **given)
         return Done("The receiver checks each delivery with this.", cells.url_of(added), {"Secret": added.secret})
 
 
@@ -58,15 +93,44 @@ class EditSubscription(SubscriptionInputs, OnSubscription, EditForm[Subscription
     enabled = forms.BooleanField(required=False)
 
     def prepare(self) -> None:
-        self.initial = {"events": ", ".join(self.subject.events), "enabled": self.subject.enabled}
+        stored, choices = self.subject.events, event_choices(self.subject.events)
+        cast(forms.ChoiceField, self.fields["events"]).choices = choices
+        # In the order in which a browser sends them, or they would look changed.
+        ticked = [name for _, group in choices for name, _ in group if name in stored]
+        self.initial = {"name": self.subject.name, "events": ticked, "enabled": self.subject.enabled}
         # The address may hold the receiver's token, so it is not shown again.
         self.fields["url"].required = False
-        self.fields["url"].help_text = f"Leave it empty to keep the present one, at {self.subject}."
+        self.fields["url"].help_text = f"Leave it empty to keep the present one, at {self.subject.host}."
 
     def perform(self) -> Done:
-        if changes := self.changes():
-            subscriptions.update_subscription(self.actor, self.subject, **changes)
-        return Done("Saved." if changes else "Nothing was changed.")
+        if not (changes := self.changes()):
+            return Done("Nothing was changed.")
+        saved = subscriptions.update_subscription(self.actor, self.subject, **changes)
+        is_moved = saved.url != self.subject.url and saved.deliveries.filter(state=State.PENDING).exists()
+        return Done("Saved. What waited is being sent to the new address." if is_moved else "Saved.")
+
+
+class RotateSubscriptionSecret(GraceInput, OnSubscription):
+    label = "Rotate secret"
+    explanation = "Until the old secret ends, each delivery is signed with both."
+
+    def perform(self) -> Done:
+        rotated = subscriptions.rotate_secret(
+            self.actor, self.subject, grace_seconds=self.cleaned_data["hours"] * 3_600
+        )
+        return Done("Give the receiver its new secret.", cells.url_of(rotated), {"Secret": rotated.secret})
+
+
+class SendNow(OnSubscription):
+    label = "Send now"
+    explanation = "For a receiver that has been mended. What waits is sent at once, with a new round of retries."
+
+    @classmethod
+    def applies(cls, subscription: Subscription) -> bool:
+        return bool(vars(subscription)["last_error"])
+
+    def perform(self) -> Done:
+        return _queued(subscriptions.send_now(self.actor, self.subject))
 
 
 class RedeliverFailed(OnSubscription):
@@ -78,8 +142,7 @@ class RedeliverFailed(OnSubscription):
         return bool(vars(subscription)["has_failures"])
 
     def perform(self) -> Done:
-        count = subscriptions.redeliver(self.actor, self.subject)
-        return Done(f"{count:,} deliver{pluralize(count, 'y is,ies are')} queued again.")
+        return _queued(subscriptions.redeliver(self.actor, self.subject))
 
 
 class DeleteSubscription(OnSubscription):
@@ -108,25 +171,34 @@ class Redeliver(ActionForm[OutgoingDelivery]):
 class SubscriptionAdmin(AdminsOnly[Subscription]):
     about = "A subscription sends a company's events to your own server, as signed Standard Webhooks."
     ordering = ("created_at", "id")
-    search_fields = ("events",)
-    search_help_text = "Event"
+    search_fields = ("name", "events")
+    search_help_text = "Name or event"
     related = ("company",)
     filters = (listing.pick("state", lambda actor: STATES),)
     columns = {
         "Receiver": lambda subscription: cells.link(subscription),
         "State": lambda subscription: cells.pill("active" if subscription.enabled else "disabled"),
-        "Deliveries": lambda subscription: (
-            cells.pill("failed", "Some failed") if vars(subscription)["has_failures"] else ""
-        ),
-        "Events": lambda subscription: ", ".join(subscription.events) or "All",
+        "Deliveries": _health,
+        "Events": lambda subscription: ", ".join(map(_event_label, subscription.events)) or "All",
         "Company": lambda subscription: subscription.company.name,
     }
+    facts = {
+        "Host": lambda subscription: cells.mono(subscription.host),
+        "Last error": lambda subscription: vars(subscription)["last_error"],
+        "Failing since": lambda subscription: cells.when(subscription.failing_since),
+        "The old secret ends": old_secrets_end,
+    }
     add_form = NewSubscription
-    action_forms = {"change": EditSubscription, "redeliver": RedeliverFailed, "delete": DeleteSubscription}
+    action_forms = {
+        "change": EditSubscription,
+        "send": SendNow,
+        "redeliver": RedeliverFailed,
+        "rotate": RotateSubscriptionSecret,
+        "delete": DeleteSubscription,
+    }
 
     def visible(self, actor: Actor) -> QuerySet[Subscription]:
-        failed = OutgoingDelivery.objects.filter(subscription=OuterRef("pk"), state=State.FAILED)
-        return super().visible(actor).annotate(has_failures=Exists(failed))
+        return with_health(super().visible(actor))
 
     def sections(self, request: HttpRequest, row: Subscription) -> dict[str, Any]:
         return {"tables": [self.table(request, OutgoingDelivery, "Latest deliveries", Q(subscription=row), "Receiver")]}

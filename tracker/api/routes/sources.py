@@ -40,6 +40,7 @@ class SecretRotation(inputs.Body):
 
 class NewIdentity(inputs.Body):
     external_id = inputs.Text(EXTERNAL_ID_LENGTH, help_text="On a forge, the account's numeric id.")
+    login = inputs.OptionalText(EXTERNAL_ID_LENGTH, help_text="Only shown. The sender's deliveries keep it up to date.")
     user_id = inputs.optional_id()
     agent_id = inputs.optional_id()
 
@@ -68,6 +69,7 @@ class SourceWithSecret(SourceShape):
 class IdentityShape(TypedDict):
     id: UUID
     externalId: str
+    login: str | None
     userId: UUID | None
     agentId: UUID | None
 
@@ -79,6 +81,7 @@ class IncomingShape(TypedDict):
     result: str
     detail: str
     sender: str | None
+    senderLogin: str | None
     issueId: UUID | None
     replyError: str | None
     createdAt: datetime
@@ -105,7 +108,13 @@ def with_secret(row: WebhookSource) -> SourceWithSecret:
 
 
 def identity_shape(row: ForgeIdentity) -> IdentityShape:
-    return {"id": row.id, "externalId": row.external_id, "userId": row.owner_user_id, "agentId": row.owner_agent_id}
+    return {
+        "id": row.id,
+        "externalId": row.external_id,
+        "login": row.login or None,
+        "userId": row.owner_user_id,
+        "agentId": row.owner_agent_id,
+    }
 
 
 def delivery_shape(row: IncomingDelivery) -> IncomingShape:
@@ -116,6 +125,7 @@ def delivery_shape(row: IncomingDelivery) -> IncomingShape:
         "result": row.result,
         "detail": row.detail,
         "sender": row.sender or None,
+        "senderLogin": row.sender_login or None,
         "issueId": row.issue_id,
         "replyError": row.reply_error or None,
         "createdAt": row.created_at,
@@ -182,7 +192,8 @@ class Identities(SourceEndpoint):
         owner = Principal.either(agent_id, user_id)
         if owner is None or (agent_id and user_id):
             raise invalid("userId", "Give either userId or agentId.")
-        return identity_shape(sources.add_identity(self.actor, source, external_id=body["external_id"], owner=owner))
+        sender = {"external_id": body["external_id"], "login": body.get("login", "")}
+        return identity_shape(sources.add_identity(self.actor, source, owner=owner, **sender))
 
 
 class Identity(SourceEndpoint):

@@ -9,15 +9,18 @@ from rest_framework import serializers
 from typing_extensions import TypedDict
 
 from reviews import limits
-from reviews.actions import subscriptions
+from reviews.actions import sources, subscriptions
+from reviews.core import event_names
 from reviews.models import Company
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
 from reviews.queries.lookups import by_id
+from reviews.queries.subscriptions import with_health
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 
 
 class SubscriptionChanges(inputs.Body):
+    name = inputs.OptionalText(limits.NAME_LENGTH)
     url = inputs.Text(limits.URL_LENGTH, required=False)
     events = inputs.BoundedList(
         child=inputs.Text(limits.NAME_LENGTH),
@@ -33,6 +36,10 @@ class NewSubscription(SubscriptionChanges):
     url = inputs.Text(limits.URL_LENGTH)
 
 
+class SubscriptionRotation(inputs.Body):
+    grace_seconds = serializers.IntegerField(min_value=0, max_value=sources.MAX_GRACE_SECONDS, required=False)
+
+
 class Redelivery(inputs.Body):
     delivery_id = inputs.optional_id(help_text="Without it, every failed delivery is sent again.")
 
@@ -44,9 +51,13 @@ class OutgoingQuery(inputs.Page):
 class SubscriptionShape(TypedDict):
     id: UUID
     companyId: UUID
+    name: str | None
     url: str
     events: list[str]
     enabled: bool
+    warnings: list[str]
+    lastError: str | None
+    failingSince: datetime | None
     createdAt: datetime
 
 
@@ -72,12 +83,18 @@ class Redelivered(TypedDict):
 
 
 def shape(row: Subscription) -> SubscriptionShape:
+    if "last_error" not in vars(row):
+        row = with_health(Subscription.objects.all()).filter(id=row.id).first() or row
     return {
         "id": row.id,
         "companyId": row.company_id,
+        "name": row.name or None,
         "url": row.url,
         "events": row.events,
         "enabled": row.enabled,
+        "warnings": event_names.warnings_about(row.events),
+        "lastError": vars(row).get("last_error"),
+        "failingSince": row.failing_since,
         "createdAt": row.created_at,
     }
 
@@ -102,7 +119,7 @@ class Subscriptions(Endpoint):
     def get(self, company: Company) -> list[SubscriptionShape]:
         """List the company's subscriptions."""
         subscriptions.require_admin(self.actor, company.id)
-        return [shape(row) for row in company.subscriptions.order_by("created_at")]
+        return [shape(row) for row in with_health(company.subscriptions.order_by("created_at"))]
 
     @operation(201, body=NewSubscription, holds_secret=True)
     def post(self, company: Company, body: dict[str, Any]) -> SubscriptionWithSecret:
@@ -126,7 +143,7 @@ class OneSubscription(SubscriptionEndpoint):
 
     @operation(body=SubscriptionChanges)
     def patch(self, subscription: Subscription, body: dict[str, Any]) -> SubscriptionShape:
-        """Change, disable or enable a subscription."""
+        """Change, disable or enable a subscription. What waits is sent to a new url at once."""
         return shape(subscriptions.update_subscription(self.actor, subscription, **body))
 
     @operation()
@@ -151,9 +168,26 @@ class Redeliver(SubscriptionEndpoint):
         return {"queued": subscriptions.redeliver(self.actor, subscription, **body)}
 
 
+class SendNow(SubscriptionEndpoint):
+    @operation(202)
+    def post(self, subscription: Subscription) -> Redelivered:
+        """Send every pending delivery at once, for a receiver that has been mended."""
+        return {"queued": subscriptions.send_now(self.actor, subscription)}
+
+
+class RotateSubscriptionSecret(SubscriptionEndpoint):
+    @operation(body=SubscriptionRotation, holds_secret=True)
+    def post(self, subscription: Subscription, body: dict[str, Any]) -> SubscriptionWithSecret:
+        """Give a subscription a new secret. Deliveries are signed with both for the grace, a day by default."""
+        row = subscriptions.rotate_secret(self.actor, subscription, **body)
+        return {**shape(row), "secret": row.secret}
+
+
 urlpatterns = [
     path("companies/<company>/webhook-subscriptions", Subscriptions.as_view()),
     path("webhook-subscriptions/<subscription>", OneSubscription.as_view()),
     path("webhook-subscriptions/<subscription>/deliveries", OutgoingDeliveries.as_view()),
     path("webhook-subscriptions/<subscription>/redeliver", Redeliver.as_view()),
+    path("webhook-subscriptions/<subscription>/send-now", SendNow.as_view()),
+    path("webhook-subscriptions/<subscription>/rotate-secret", RotateSubscriptionSecret.as_view()),
 ]

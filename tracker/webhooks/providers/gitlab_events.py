@@ -25,7 +25,7 @@ from reviews.forges.urls import ThreadUrl
 from reviews.grammar.verdicts import Outcome
 from tracker.webhooks.providers.base import EDIT, unused
 from tracker.webhooks.providers.gitlab_answers import state_of
-from tracker.webhooks.providers.shapes import Commit, Identified, Line, Name, Output, Shape, Text, Time, Url
+from tracker.webhooks.providers.shapes import Commit, Identified, Line, Login, Name, Output, Shape, Text, Time, Url
 
 MAX_REVIEWERS = 1000
 
@@ -35,11 +35,11 @@ _BOT_NAME = re.compile(r"(?:project|group)_\d+_bot|service_account_")
 
 class User(Shape):
     id: Name
-    username: Text = ""
+    username: Login = ""
     bot: bool = False
 
     def as_sender(self) -> Sender:
-        return Sender(self.id, is_bot=self.bot or bool(_BOT_NAME.match(self.username)))
+        return Sender(self.id, is_bot=self.bot or bool(_BOT_NAME.match(self.username)), login=self.username)
 
 
 class LastCommit(Shape):

@@ -11,16 +11,17 @@ from reviews.forges.events import (
 from reviews.forges.urls import ThreadUrl
 from tracker.webhooks.providers.diffs import ListedFile
 from tracker.webhooks.providers.hub_checks import Status
-from tracker.webhooks.providers.shapes import Commit, Name, Output, Shape, Text, Time, Url
+from tracker.webhooks.providers.shapes import Commit, Login, Name, Output, Shape, Text, Time, Url
 
 
 class User(Shape):
     id: int
     type: Text = ""
+    login: Login = ""
 
     def as_sender(self, *, through_app: bool = False) -> Sender:
         # Gitea has no such type, but numbers its own accounts (Actions, Ghost) below zero.
-        return Sender(str(self.id)[:200], is_bot=self.type == "Bot" or self.id < 0 or through_app)
+        return Sender(str(self.id)[:200], is_bot=self.type == "Bot" or self.id < 0 or through_app, login=self.login)
 
 
 class Repo(Shape):

@@ -69,6 +69,8 @@ Text = Annotated[
 ]
 # Another system's output, of which no character may keep a red result from counting.
 Output = Annotated[str, BeforeValidator(_printable)]
+# It is only shown, so nothing in it makes a delivery unreadable.
+Login = Annotated[Output, AfterValidator(lambda text: text[:200])]
 Number = Annotated[int, Field(gt=0, lt=10**15)]
 Line = Annotated[int, Field(ge=0, le=limits.LINE)]
 Commit = Annotated[str, StringConstraints(pattern=r"^[0-9A-Za-z][\w.-]*$", max_length=64)]

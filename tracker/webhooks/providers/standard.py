@@ -2,10 +2,12 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from reviews.forges.events import Checked, CheckReport, ForgeEvent, Ping, Remark, Sender
 from tracker.webhooks.providers.base import Headers, Payload, Provider, unused
 from tracker.webhooks.providers.hub_checks import state_of, summary_of
-from tracker.webhooks.providers.shapes import Name, Output, Shape, Text, Time
+from tracker.webhooks.providers.shapes import Login, Name, Output, Shape, Text, Time
 from tracker.webhooks.providers.signatures import is_standard_webhook
 
 
@@ -17,6 +19,7 @@ class Comment(Shape):
     id: Name
     issue: Name
     sender: Name
+    sender_login: Login = Field("", alias="senderLogin")
     body: Text
     revision: Name | None = None
 
@@ -65,4 +68,5 @@ class Standard(Provider):
             return Ping() if kind == "ping" else unused(kind)
         sent = CommentPayload.read(payload)
         data = sent.data
-        return Remark(data.id, data.issue, Sender(data.sender), sent.timestamp, data.body, commit=data.revision or "")
+        sender = Sender(data.sender, login=data.sender_login)
+        return Remark(data.id, data.issue, sender, sent.timestamp, data.body, commit=data.revision or "")

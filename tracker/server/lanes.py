@@ -1,0 +1,23 @@
+"""Which queues share a worker's slots. Each kind of server that Baton calls has a lane, so that it stalls no other."""
+
+from django.conf import settings
+from procrastinate.contrib.django import app
+
+from reviews.core.outbox import DELIVERIES, MAIL, SUBSCRIPTIONS
+from reviews.workspaces import journaling
+
+# Each of these slots is a thread, with a connection to the database. Those of the other two lanes are coroutines.
+MAIL_SLOTS = 4
+HOOK_SLOTS = 40
+
+
+def lanes() -> list[tuple[set[str], int]]:
+    """The queues of each lane, and its number of slots."""
+    calling_out = {
+        SUBSCRIPTIONS: settings.BATON_DELIVERY_CONCURRENCY,
+        DELIVERIES: settings.BATON_DELIVERY_CONCURRENCY,
+        MAIL: MAIL_SLOTS,
+        journaling.QUEUE: HOOK_SLOTS,
+    }
+    others = {task.queue for task in app.tasks.values()} - calling_out.keys()
+    return [*(({queue}, slots) for queue, slots in calling_out.items()), (others, settings.BATON_JOB_CONCURRENCY)]
