@@ -39,7 +39,7 @@ def test_a_receiver_is_added_fails_is_mended_and_a_sender_is_mapped(team, visit,
         team.review()
         work()
         page.goto("/admin/")
-        expect(page.locator("#failures")).to_contain_text("The receiver answered 404. 1 will be tried again")
+        expect(page.locator("#failures")).to_contain_text("1 will be tried again. The receiver answered 404.")
         follow(page, "To Deploys")
         follow(page, "Edit")
         expect(page.get_by_label("issue.created")).to_be_checked()

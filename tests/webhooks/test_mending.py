@@ -45,7 +45,7 @@ def test_the_first_failure_shows_until_the_delivery_arrives(team, broken):
     team.issue()
     assert "No webhook has failed" in admin.open("/admin/")
     run_jobs()
-    assert "The receiver answered 503. 1 will be tried again" in admin.open("/admin/")
+    assert "1 will be tried again. The receiver answered 503." in admin.open("/admin/")
     assert "No webhook has failed" not in admin.open("/admin/")
     assert "Failing" in admin.open(at("subscription") + "?state=failing")
     shown = team.admin.get(made["path"])

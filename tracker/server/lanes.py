@@ -1,5 +1,10 @@
 """Which queues share a worker's slots. Each kind of server that Baton calls has a lane, so that it stalls no other."""
 
+import resource
+from collections.abc import Awaitable
+from contextlib import suppress
+
+from asgiref.sync import ThreadSensitiveContext
 from django.conf import settings
 from procrastinate.contrib.django import app
 
@@ -11,7 +16,7 @@ MAIL_SLOTS = 4
 HOOK_SLOTS = 40
 
 
-def lanes() -> list[tuple[set[str], int]]:
+def layout() -> list[tuple[set[str], int]]:
     """The queues of each lane, and its number of slots."""
     calling_out = {
         SUBSCRIPTIONS: settings.BATON_DELIVERY_CONCURRENCY,
@@ -21,3 +26,16 @@ def lanes() -> list[tuple[set[str], int]]:
     }
     others = {task.queue for task in app.tasks.values()} - calling_out.keys()
     return [*(({queue}, slots) for queue, slots in calling_out.items()), (others, settings.BATON_JOB_CONCURRENCY)]
+
+
+async def on_own_thread(lane: Awaitable[object]) -> None:
+    """Its coroutines reach the database on a thread that they share with no other lane's."""
+    async with ThreadSensitiveContext():
+        await lane
+
+
+def allow_many_sockets() -> None:
+    """Each call to a silent server holds one, and the usual soft limit is 1,024."""
+    with suppress(ValueError, OSError):  # macOS refuses its own hard limit
+        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
