@@ -37,13 +37,19 @@ class Shares:
         """Never waits: raises ShareUsedUp, which says when to come back."""
         with self._lock:
             if self._taken[owner] >= self.size:
-                now = time.monotonic()
-                at = max(now + FIRST_WAIT_SECONDS, self._last_return.get(owner, 0) + GAP_SECONDS)
-                self._last_return[owner] = at = min(at, now + LONGEST_WAIT_SECONDS)
-                raise ShareUsedUp(timedelta(seconds=at - now))
+                raise ShareUsedUp(self._next_return(owner))
             self._taken[owner] += 1
         try:
             yield
         finally:
             with self._lock:
                 self._taken[owner] -= 1
+
+    def _next_return(self, owner: UUID) -> timedelta:
+        """The owners who wait share the pace."""
+        now = time.monotonic()
+        self._last_return = {each: at for each, at in self._last_return.items() if at > now}
+        after_the_last = self._last_return.get(owner, 0) + GAP_SECONDS * len(self._last_return) - now
+        seconds = min(max(FIRST_WAIT_SECONDS, after_the_last), LONGEST_WAIT_SECONDS)
+        self._last_return[owner] = now + seconds
+        return timedelta(seconds=seconds)

@@ -27,6 +27,7 @@ from tests.webhooks.senders import GitHub
 from tests.webhooks.test_subscriptions import subscribe
 from tests.webhooks.wiring import Source, run_jobs
 from tracker.jobs import PATIENT
+from tracker.server import lanes
 from tracker.webhooks import client
 
 
@@ -133,6 +134,18 @@ def test_a_refused_backlog_is_paced_and_its_companys_other_receiver_is_not(team,
         events.publish([events.event(SYSTEM, "issue.created", team.company) for _ in range(30)])
         run_jobs()
     assert refused_meanwhile[0] <= 2 and len({call.headers["webhook-id"] for call in refusing.calls}) == 30
+
+
+def test_a_worker_that_is_stopping_leaves_the_backlog_to_the_next(team, monkeypatch):
+    monkeypatch.setattr(lanes, "stopping", threading.Event())
+    with Receiver(respond=lambda handler: (lanes.stopping.set(), reply(handler, 200))) as receiver:
+        subscribe(team, receiver.url)
+        team.issue(), team.issue()
+        run_jobs()
+        assert len(receiver.calls) == 1
+        lanes.stopping.clear()
+        run_jobs(even_later=True)
+    assert len({call.headers["webhook-id"] for call in receiver.calls}) == 2
 
 
 def test_a_job_of_an_earlier_release_sends(team):

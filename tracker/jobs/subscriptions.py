@@ -17,6 +17,7 @@ from reviews.actions import subscriptions
 from reviews.core import events, outbound, outbox, pacing
 from reviews.core.outbox import DELIVERIES, SUBSCRIPTIONS
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from tracker.server import lanes
 
 IN_FLIGHT = 4
 LOOK_SECONDS = 1  # for retries that fall due while calls are under way
@@ -67,8 +68,7 @@ class _Sender:
         while True:
             self.news.clear()
             await self._record_ended_calls()
-            due = await sync_to_async(subscriptions.with_due_deliveries)(self.company_id)
-            ready = [each for each in due if self._room(each) > 0]
+            ready = [each for each in await self._due() if self._room(each) > 0]
             for subscription in ready:
                 if not subscription.failing_since:
                     await self._start_calls(subscription)
@@ -79,6 +79,11 @@ class _Sender:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self.next_probe - time.monotonic() if failing else LOOK_SECONDS):
                     await self.news.wait()
+
+    async def _due(self) -> list[Subscription]:
+        if lanes.stopping.is_set():
+            return []
+        return await sync_to_async(subscriptions.with_due_deliveries)(self.company_id)
 
     def _room(self, subscription: Subscription) -> int:
         # A call that hangs at its former address does not count.

@@ -1,6 +1,7 @@
 """Which queues share a worker's slots. Each kind of server that Baton calls has a lane, so that it stalls no other."""
 
 import resource
+import threading
 from collections.abc import Awaitable
 from contextlib import suppress
 
@@ -14,6 +15,9 @@ from reviews.workspaces import journaling
 # Each of these slots is a thread, with a connection to the database. Those of the other two lanes are coroutines.
 MAIL_SLOTS = 4
 HOOK_SLOTS = 40
+
+# Set when the worker is asked to stop. A job that works through a backlog then leaves the rest to another.
+stopping = threading.Event()
 
 
 def layout() -> list[tuple[set[str], int]]:
