@@ -9,16 +9,16 @@ from django.core.mail import EmailMessage, get_connection
 logger = logging.getLogger(__name__)
 
 
-def hand_over(message: EmailMessage, what: str) -> None:
-    """For one recipient. Logs each failure, with `what`, and raises it if another try may help."""
+def hand_over(message: EmailMessage, what: str) -> bool:
+    """For one recipient. False if it is refused for good. Logs each failure, and raises one that may pass."""
     server = get_connection()
     try:
         server.open()
-        server.send_messages([message])
+        return bool(server.send_messages([message]))
     except (OSError, ValueError) as error:  # smtplib's errors are OSErrors
         if _is_final(error):
             logger.error("Mail %s was refused for good: %r", what, error)
-            return
+            return False
         logger.warning("Mail %s has not been sent yet: %r", what, error)
         raise
     finally:

@@ -69,6 +69,9 @@ class SubscriptionInputs(forms.Form):
         help_text=f"Tick up to {subscriptions.MAX_PATTERNS}, or none to get them all.",
     )
 
+    def clean_events(self) -> list[str]:
+        return list(dict.fromkeys(self.cleaned_data["events"]))
+
 
 class NewSubscription(SubscriptionInputs, ActionForm[Company]):
     label = "Add a subscription"
