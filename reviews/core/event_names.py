@@ -42,10 +42,11 @@ BY_TOPIC = {
         "started process_reported cancel_requested succeeded failed cancelled timed_out paused resumed late_result"
         " confirmed_gone discarded cleanup_dispatched cleanup_deleted cleanup_failed cleanup_skipped cleanup_retried",
     ),
-    "Agents": _named("agent", "created updated paused resumed over_budget key_created key_revoked"),
+    "Agents": _named("agent", "created updated paused resumed retired over_budget key_created key_revoked"),
     "The company and its people": (
         *_named("company", "created updated"),
         *_named("member", "added role_changed removed email_changed password_changed key_created key_revoked"),
+        *_named("member", "invited invitation_withdrawn reset_link_made sign_on_connected sign_on_disconnected"),
     ),
     "Webhooks": (
         *_named(

@@ -72,7 +72,7 @@ def test_issues_are_filtered_by_assignee(team, admin, second):
     }.items():
         page = admin.open(f"{at('issue')}?assignee={value}")
         assert listed(page) == wanted, value
-    assert f"Dev (agent dev, {second.company.name})" in page
+    assert f"Dev (agent, dev, {second.company.issue_prefix})" in page
     assert foreign.company.name not in page and foreign.admin.person.username not in page.text.split()
 
 

@@ -1,6 +1,6 @@
 """Every guard, by the promise that it keeps."""
 
-from tests.guards import costs, isolation, landing, people, reviewing, team, waits
+from tests.guards import calling_out, costs, isolation, landing, people, reviewing, team, waits
 from tests.guards.guard import guard
 
 OWNERSHIP, DECIDING, TRANSACTION = (
@@ -404,4 +404,5 @@ GUARDS = {
     **reviewing.GUARDS,
     **people.GUARDS,
     **isolation.GUARDS,
+    **calling_out.GUARDS,
 }

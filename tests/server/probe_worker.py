@@ -4,7 +4,7 @@ import os
 import time
 from pathlib import Path
 
-from django.db import transaction
+from django.db import OperationalError, transaction
 from procrastinate.contrib.django import app
 
 from tracker.server import worker
@@ -26,6 +26,9 @@ def touch(name):
 
 @app.task(name="defer_twice")
 def defer_twice():
+    if not (reports / "met a stuck row").exists():
+        (reports / "met a stuck row").touch()
+        raise OperationalError("canceling statement due to lock timeout")
     with transaction.atomic():
         touch.defer(name="rolled back")
         transaction.set_rollback(True)

@@ -11,16 +11,14 @@ from contextlib import suppress
 from typing import Any, NoReturn, TypeVar
 
 import psycopg
-from django.conf import settings
 from django.db import OperationalError, connection
-from procrastinate import PsycopgConnector
+from procrastinate import PsycopgConnector, RetryStrategy
 from procrastinate.contrib.django import DjangoApp, app
 from procrastinate.exceptions import ConnectorException
 from procrastinate.worker import Worker
 
-from reviews.core.outbox import DELIVERIES
 from reviews.db.deadlines import set_for_process
-from tracker.server import chores, deadlines
+from tracker.server import chores, deadlines, lanes
 from tracker.server.errors import first_line
 from tracker.server.listener import direct_connection, is_pooled
 
@@ -30,6 +28,8 @@ T = TypeVar("T")
 
 POLL_SECONDS = 0.5
 ANSWER_SECONDS = 10
+# For a job with no retries of its own, when it meets a stuck row or a lost connection.
+AFTER_A_DEADLINE = RetryStrategy(max_attempts=5, linear_wait=2, retry_exceptions=[OperationalError])
 
 
 class CrashingConnector(PsycopgConnector):
@@ -72,6 +72,7 @@ def _crash(error: BaseException) -> NoReturn:
 
 def run() -> None:
     set_for_process(deadlines.for_jobs())
+    lanes.allow_many_sockets()
     _await_database()
     chores.start()
     try:
@@ -95,21 +96,20 @@ async def _work() -> None:
     # A second app only fetches jobs. The tasks stay with Django's, so a job that defers does so in its transaction.
     fetcher = DjangoApp(connector=CrashingConnector(kwargs=parameters, min_size=1, max_size=3, timeout=10))
     fetcher.tasks, fetcher.periodic_registry = app.tasks, app.periodic_registry
-    # Deliveries wait on other people's servers, so they get slots of their own.
-    lanes = [
-        ({DELIVERIES}, settings.BATON_DELIVERY_CONCURRENCY),
-        ({task.queue for task in app.tasks.values()} - {DELIVERIES}, settings.BATON_JOB_CONCURRENCY),
-    ]
+    for task in app.tasks.values():
+        task.retry_strategy = task.retry_strategy or AFTER_A_DEADLINE
+    layout = lanes.layout()
     loop = asyncio.get_running_loop()
-    loop.set_default_executor(ThreadPoolExecutor(sum(slots for _, slots in lanes) + 2, "job"))
+    loop.set_default_executor(ThreadPoolExecutor(sum(slots for _, slots in layout) + 2, "job"))
     stop = asyncio.Event()
     loop.add_signal_handler(signal.SIGTERM, stop.set)
     async with fetcher.open_async():
-        workers = [_worker(fetcher, queues, slots, can_listen) for queues, slots in lanes]
-        running = [asyncio.create_task(worker.run()) for worker in workers]  # type: ignore[no-untyped-call]
+        workers = [_worker(fetcher, queues, slots, can_listen) for queues, slots in layout]
+        running = [asyncio.create_task(lanes.on_own_thread(worker.run())) for worker in workers]  # type: ignore[no-untyped-call]
         for task in running:
             task.add_done_callback(lambda _: stop.set())
         await stop.wait()
+        lanes.stopping.set()
         for task in running:
             task.cancel()  # procrastinate then finishes the jobs that it has started
         while (await asyncio.wait(running, timeout=chores.HEARTBEAT_SECONDS))[1]:

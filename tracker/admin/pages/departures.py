@@ -92,7 +92,7 @@ class Departure(ActionForm[Subject]):
         if not (left and self.may_see_work):
             return Done(what, url)
         more = [f"And {len(left) - SHOWN} more."] if len(left) > SHOWN else []
-        return Done(" ".join([what, "Not handed over:", *left[:SHOWN], *more]), url)
+        return Done(" ".join([what, "Not handed over:", *left[:SHOWN], *more]), url, is_warning=True)
 
 
 class RemoveMember(Departure[Membership]):

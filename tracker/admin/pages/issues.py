@@ -1,6 +1,5 @@
 """The list of issues, and the page of one."""
 
-from collections import Counter
 from typing import Any
 
 from django.db.models import Q, QuerySet
@@ -36,6 +35,7 @@ from tracker.admin.pages.issue_forms import (
 from tracker.admin.pages.link_forms import LinkPullRequest, OpenPullRequest, UnlinkPullRequest
 from tracker.admin.pages.review_forms import DismissFlag, HandOn, WithdrawApproval
 from tracker.admin.pages.waits import AnswerQuestion, Retry, RetryAll
+from tracker.admin.pickers import agent_labels
 
 URGENT = (Priority.CRITICAL, Priority.HIGH)
 # The domain words these for agents.
@@ -57,18 +57,14 @@ def _assignees(actor: Actor) -> listing.Options:
     members = Membership.objects.filter(company__in=actor.company_ids).exclude(user=actor.user_id)
     people = members.order_by("user__username").values_list("user_id", "user__username")
     own_agents = Agent.objects.filter(company__in=actor.company_ids).order_by("name", "created_at")
-    agents = list(own_agents.values_list("id", "name", "url_key", "company__name"))
-    uses = Counter(name for _, name, _, _ in agents)
+    agents = agent_labels(own_agents.select_related("company"), among_people=True)
     return {
         "me": ("Me", Q(assignee_user=actor.user_id)),
         "nobody": ("Nobody", nobody("assignee")),
         "people": ("Any person", Q(assignee_user__isnull=False)),
         "agents": ("Any agent", Q(assignee_agent__isnull=False)),
         **{f"user:{id}": (name, Q(assignee_user=id)) for id, name in people},
-        **{
-            f"agent:{id}": (f"{name} (agent{f' {key}, {company}' if uses[name] > 1 else ''})", Q(assignee_agent=id))
-            for id, name, key, company in agents
-        },
+        **{f"agent:{id}": (label, Q(assignee_agent=id)) for id, label in agents.items()},
     }
 
 

@@ -8,7 +8,7 @@ MOVE_MAIL = "UPDATE procrastinate_jobs SET queue_name = '{}' WHERE task_name = '
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("reviews", "0014_costs"),
+        ("reviews", "0016_people"),
         ("procrastinate", "0001_initial"),
     ]
 
