@@ -54,6 +54,6 @@ def exactly_one(role: str) -> Q:
 def with_company_word(words: models.Expression) -> models.Func:
     """A search vector, and the row's company as one more word. It begins with a space, so no text yields it."""
     company = models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])")
-    return models.Func(
-        words, company, template="(%(expressions)s)", arg_joiner=" || ", output_field=SearchVectorField()
-    )
+    # In the order in which a migration writes them, or Django would see a change.
+    joined = {"arg_joiner": " || ", "template": "(%(expressions)s)"}
+    return models.Func(words, company, output_field=SearchVectorField(), **joined)

@@ -196,7 +196,7 @@ def test_mail_that_an_earlier_release_queued_moves_to_its_lane_and_is_sent(team,
     team.review(stage(team.admin))
     with connection.cursor() as cursor:
         cursor.execute("UPDATE procrastinate_jobs SET queue_name = 'deliveries', args = args - 'user_id'")
-    migrate_again("0015")
+    migrate_again("0017")
     assert (queued().get().queue_name, recipients(smtp)) == (mail.send.queue, [team.admin.person.email])
 
 

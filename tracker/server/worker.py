@@ -96,8 +96,8 @@ async def _work() -> None:
     # A second app only fetches jobs. The tasks stay with Django's, so a job that defers does so in its transaction.
     fetcher = DjangoApp(connector=CrashingConnector(kwargs=parameters, min_size=1, max_size=3, timeout=10))
     fetcher.tasks, fetcher.periodic_registry = app.tasks, app.periodic_registry
-    for task in app.tasks.values():
-        task.retry_strategy = task.retry_strategy or AFTER_A_DEADLINE
+    for job in app.tasks.values():
+        job.retry_strategy = job.retry_strategy or AFTER_A_DEADLINE
     layout = lanes.layout()
     loop = asyncio.get_running_loop()
     loop.set_default_executor(ThreadPoolExecutor(sum(slots for _, slots in layout) + 2, "job"))
