@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 
 pytest_plugins = ["tests.database", "tests.live"]
-pytest.register_assert_rewrite("tests.cast", "tests.waits.promise", "tests.webhooks.wiring")
+pytest.register_assert_rewrite("tests.cast", "tests.desk.visitors", "tests.waits.promise", "tests.webhooks.wiring")
 
 
 @pytest.fixture

@@ -1,7 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.desk.visitors")
-
 
 @pytest.fixture
 def admin(team):

@@ -1,7 +1,7 @@
 import pytest
 from django.core.cache import cache
 
-pytest.register_assert_rewrite("tests.desk.visitors", "tests.people.support")
+pytest.register_assert_rewrite("tests.people.support")
 
 
 @pytest.fixture
