@@ -11,7 +11,7 @@ from procrastinate.contrib.django import app
 from reviews import limits
 from reviews.actors import Actor
 from reviews.core import authority, events
-from reviews.core.outbox import DELIVERIES
+from reviews.core.outbox import MAIL
 from reviews.models import Company, Membership, Person, Role
 from reviews.models.logins import Invitation
 from reviews.refusals import Code, Refusal, invalid
@@ -32,7 +32,7 @@ def invite(actor: Actor, company: Company, *, role: str, email: str = "", by_mai
     )
     events.record(actor, "member.invited", company, invitationId=invitation.id, role=role)
     if by_mail:
-        app.configure_task("mail.invitation", queue=DELIVERIES).defer(invitation_id=str(invitation.id))
+        app.configure_task("mail.invitation", queue=MAIL).defer(invitation_id=str(invitation.id))
     return invitation
 
 

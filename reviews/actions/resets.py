@@ -10,7 +10,7 @@ from procrastinate.contrib.django import app
 
 from reviews.actors import Actor
 from reviews.core import authority, events
-from reviews.core.outbox import DELIVERIES
+from reviews.core.outbox import MAIL
 from reviews.models import Person
 from reviews.refusals import Code, Refusal
 from reviews.staffing import logins
@@ -35,7 +35,7 @@ class Reset:
 
 def ask_by_mail(name: str) -> None:
     """Only the job looks the name up, so neither an answer nor its speed tells whether there is such a login."""
-    app.configure_task("mail.reset", queue=DELIVERIES, lock=f"reset:{name.casefold()}").defer(name=name)
+    app.configure_task("mail.reset", queue=MAIL, lock=f"reset:{name.casefold()}").defer(name=name)
 
 
 def resettable(name: str) -> list[Person]:

@@ -1,7 +1,6 @@
 """Mail with an invitation or a reset link. Links are made here, so that no queued job holds one."""
 
 from datetime import timedelta
-from smtplib import SMTPRecipientsRefused
 
 from django.core.mail import EmailMessage
 from django.db.models.functions import Now
@@ -9,16 +8,16 @@ from django.utils import timezone
 from procrastinate.contrib.django import app
 
 from reviews.actions import invitations, resets
-from reviews.core.outbox import DELIVERIES
+from reviews.core.outbox import MAIL
 from reviews.models import Person
 from reviews.models.logins import Invitation
-from tracker.jobs import PATIENT
+from tracker.jobs import PATIENT, smtp
 from tracker.public_urls import invitation_url, reset_url
 
 BETWEEN_RESETS = timedelta(minutes=5)
 
 
-@app.task(name="mail.invitation", queue=DELIVERIES, retry=PATIENT)
+@app.task(name="mail.invitation", queue=MAIL, retry=PATIENT)
 def send_invitation(invitation_id: str) -> None:
     if not (invitation := invitations.still_open().filter(id=invitation_id, mailed_at=None).first()):
         return
@@ -29,14 +28,14 @@ def send_invitation(invitation_id: str) -> None:
     )
     was_sent = False
     try:
-        was_sent = _send(invitation.email, f"Join {company} in Baton", body)
+        was_sent = _send(invitation.email, f"Join {company} in Baton", body, f"of invitation {invitation.id}")
     finally:
         Invitation.objects.filter(id=invitation.id).update(
             mailed_at=Now() if was_sent else None, mail_failed=not was_sent
         )
 
 
-@app.task(name="mail.reset", queue=DELIVERIES, retry=PATIENT)
+@app.task(name="mail.reset", queue=MAIL, retry=PATIENT)
 def send_reset(name: str) -> None:
     for person in resets.resettable(name):
         if person.reset_mailed_at and timezone.now() - person.reset_mailed_at < BETWEEN_RESETS:
@@ -45,15 +44,9 @@ def send_reset(name: str) -> None:
             f"Somebody asked for a new password for your login {person}. If it was not you, do nothing.\n"
             f"The link works once, for a day.\n\n{reset_url(resets.Reset(person).new_token())}\n"
         )
-        _send(person.email, "Set a new password for Baton", body)
+        _send(person.email, "Set a new password for Baton", body, f"with a reset link to user {person.id}")
         Person.objects.filter(id=person.id).update(reset_mailed_at=Now())
 
 
-def _send(address: str, subject: str, body: str) -> bool:
-    """False if the address is refused for good. Any other failure is raised, and so tried again."""
-    try:
-        return bool(EmailMessage(subject, body, to=[address], headers={"Auto-Submitted": "auto-generated"}).send())
-    except SMTPRecipientsRefused as refused:
-        if all(code < 500 for code, _ in refused.recipients.values()):
-            raise
-        return False
+def _send(address: str, subject: str, body: str, what: str) -> bool:
+    return smtp.hand_over(EmailMessage(subject, body, to=[address], headers={"Auto-Submitted": "auto-generated"}), what)

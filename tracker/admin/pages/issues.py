@@ -119,7 +119,7 @@ class IssueAdmin(DeskAdmin[Issue]):
     }
 
     def visible(self, actor: Actor) -> QuerySet[Issue]:
-        return issues.visible_issues(actor).defer("description", "review_instructions")
+        return issues.visible_issues(actor).defer(*issues.LONG_TEXTS)
 
     def find(self, request: HttpRequest, reference: str) -> Issue:
         rows = issues.with_holders(issues.visible_issues(actor_of(request)).filter(issues.named(reference)))

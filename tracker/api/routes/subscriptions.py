@@ -156,7 +156,8 @@ class OutgoingDeliveries(SubscriptionEndpoint):
     @operation(query=OutgoingQuery)
     def get(self, subscription: Subscription, query: dict[str, Any]) -> list[OutgoingShape]:
         """List a subscription's deliveries, newest first."""
-        rows = subscription.deliveries.select_related("event").order_by("-created_at", "-event_id")
+        rows = subscription.deliveries.select_related("event").defer("event__details")
+        rows = rows.order_by("-created_at", "-event_id")
         rows = rows.filter(state=query["state"]) if "state" in query else rows
         return [delivery_shape(row) for row in rows[inputs.page(query)]]
 
