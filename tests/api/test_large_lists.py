@@ -1,5 +1,6 @@
 """A list of long texts is read and sent a little at a time, and says what a short one would."""
 
+import gc
 import tracemalloc
 
 import pytest
@@ -8,6 +9,7 @@ from reviews.queries import texts
 from tests import production
 from tests.cast import ok, stage
 from tracker.api import wire
+from tracker.server import handlers
 
 ROWS = 40
 LONG = 100_000
@@ -84,3 +86,18 @@ def test_short_long_and_missing_values_keep_their_places(team):
     for result in results:
         ok(team.dev.run().finish(result=result))
     assert [run["result"] for run in team.admin.get(f"{team.url}/heartbeat-runs")] == results[::-1]
+
+
+def test_long_texts_that_were_written_do_not_pile_up(team, monkeypatch):
+    monkeypatch.setattr(handlers, "COLLECT_AFTER_BYTES", 3 * LONG)
+    team.issue()
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for number in range(12):
+            team.issue(description=text(number))
+        held = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held < 40 * LONG

@@ -181,3 +181,13 @@ def test_of_two_edits_to_stages_at_one_moment_the_second_is_refused(racing_team,
     edits = [partial(Visitor(team.admin).open(url).send, **stage_row(0, who)) for who in (team.qa, team.admin)]
     first, second = overlapping(*edits)
     assert "saved" in first and "Someone changed these stages" in second
+
+
+def test_an_agents_form_replaces_no_edit_unseen_either(team, admin):
+    form = admin.open(at("agent", team.dev.id, "change"))
+    ok(team.admin.send("PATCH", f"/agents/{team.dev.id}", {"name": "Theirs", "onLostRun": "confirm"}))
+    told = form.send(name="Mine")
+    assert told.status == 409 and "Name is now Theirs" in told
+    assert "Saved." in told.send()
+    team.dev.agent.refresh_from_db()
+    assert (team.dev.agent.name, team.dev.agent.on_lost_run) == ("Mine", "confirm")

@@ -241,7 +241,7 @@ class DeskAdmin(admin.ModelAdmin[Row]):
         if not form.is_valid():
             return self.render(request, "desk/form.html", 400 if form.is_bound else 200, form=form, **context)
         try:
-            done = form.perform()
+            done = form.submit()
         except Refusal as refusal:
             return self.render(request, "desk/form.html", status_of(refusal), form=form, why=refusal.message, **context)
         if isinstance(subject, Person) and subject == request.user and subject.password != request.user.password:

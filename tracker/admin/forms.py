@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar, cast
@@ -13,6 +14,7 @@ from django.http import HttpRequest, QueryDict
 
 from reviews import limits
 from reviews.actors import Actor
+from reviews.issues.editing import edit_conflict
 from reviews.models import Agent
 from reviews.principals import Principal
 from reviews.queries.people import deciding_members
@@ -77,6 +79,9 @@ class ActionForm(forms.Form, Generic[Subject]):
     def perform(self) -> Done:
         raise NotImplementedError
 
+    def submit(self) -> Done:
+        return self.perform()
+
     def offer(self, name: str, choices: Choices) -> None:
         cast(forms.ChoiceField, self.fields[name]).choices = choices
 
@@ -118,6 +123,29 @@ class EditForm(ActionForm[Subject]):
     """For actions that take only the fields that changed."""
 
     label = "Edit"
+    preamble = "desk/conflicts.html"
+    # The label of each field that somebody else has changed too, and what it holds now.
+    conflicts: dict[str, str] | None = None
+
+    def submit(self) -> Done:
+        def now(name: str) -> str:
+            return self._digest(name, self.initial.get(name))
+
+        if contested := [name for name in self.edited_by_both() if self._digest(name, self[name].data) != now(name)]:
+            self.show_conflicts(contested)
+            shown = zip(self.fields, self.data["seen"].split(), strict=False)
+            self.show_again_with(seen=" ".join(now(name) if name in contested else was for name, was in shown))
+            raise edit_conflict()
+        return self.perform()
+
+    def show_conflicts(self, names: Iterable[str]) -> None:
+        self.conflicts = {str(self[name].label): self._in_words(name) for name in names}
+
+    def _in_words(self, name: str) -> str:
+        value = self.initial.get(name)
+        if isinstance(value, list | tuple):
+            return ", ".join(map(str, value))
+        return "" if value is None else str(dict(getattr(self.fields[name], "choices", ())).get(value, value))
 
     def untouched(self) -> set[str]:
         return self.fields.keys() - self._edited

@@ -1,5 +1,6 @@
 """Django's WSGI handler. It blocks, so the front calls it on its threads."""
 
+import gc
 import logging
 from collections.abc import Iterator
 from functools import partial
@@ -10,10 +11,13 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.http import HttpRequest, HttpResponseBase
 
 from tracker.server import disk, logs
+from tracker.server.bodies import SMALL_BODY
 from tracker.server.messages import Request, Response, Wait
 from tracker.server.outages import outage
 
 logger = logging.getLogger(__name__)
+
+COLLECT_AFTER_BYTES = 4 * 1024 * 1024
 
 
 class FullHandler(WSGIHandler):
@@ -27,6 +31,7 @@ class FullHandler(WSGIHandler):
 class Handlers:
     def __init__(self) -> None:
         self._handler = FullHandler()
+        self._uncollected = 0
 
     def __call__(self, request: Request, replay: bool = False) -> Response:
         if not request.is_read and not request.is_heartbeat and disk.is_full():
@@ -54,7 +59,15 @@ class Handlers:
             content.close()
         response.route = environ.get("baton.route")
         response.database_is_away = environ.get("baton.database_away", False)
+        self._collect_garbage(request, response)
         return response
+
+    def _collect_garbage(self, request: Request, response: Response) -> None:
+        """A request's objects form cycles that hold copies of its texts, and the collector goes by count, not size."""
+        self._uncollected += sum(size for size in (len(request.body), len(response.body)) if size > SMALL_BODY)
+        if self._uncollected > COLLECT_AFTER_BYTES:
+            self._uncollected = 0
+            gc.collect()
 
 
 def _next_part(request: Request, parts: Iterator[bytes]) -> bytes | None:

@@ -136,10 +136,6 @@ class OnOpening(ActionForm[Issue]):
 class EditIssue(IssueInputs, EditForm[Issue]):
     """It casts no vote, so it does not matter to it which stage is pending."""
 
-    preamble = "desk/issue_conflicts.html"
-    # The label of each field that somebody else has changed too, and what it holds now.
-    conflicts: dict[str, str] | None = None
-
     review_instructions = Prose(rows=3, label="Request to reviewers")
     comment = Prose(rows=3, help_text="It decides nothing, whatever it says.")
 
@@ -174,6 +170,10 @@ class EditIssue(IssueInputs, EditForm[Issue]):
         status.widget.choices = [choice for choice in STATUSES if not (in_review and as_verdict(choice[0]))]
         status.help_text = "To approve or to request changes, use the issue's page." if in_review else ""
 
+    def submit(self) -> Done:
+        """It looks for conflicts itself, under the issue's lock."""
+        return self.perform()
+
     def perform(self) -> Done:
         edits = {name: value for name, value in self.changes().items() if value != self.current.get(name, value)}
         comment = self.cleaned_data.get("comment", "")
@@ -186,13 +186,9 @@ class EditIssue(IssueInputs, EditForm[Issue]):
             now = update_issue(self.actor, self.subject, changes, comment=comment, seen_fields=seen, may_vote=False)
         except Refusal:
             contested = self.catch_up(Issue.objects.get(id=self.subject.id))
-            self.conflicts = {str(self[name].label): self._in_words(name) for name in contested if name in edits}
+            self.show_conflicts(name for name in contested if name in edits)
             raise
         return outcomes.of_edit(self.actor, self.subject, changes, comment, now.snapshot.issue)
-
-    def _in_words(self, name: str) -> str:
-        value = self.initial[name]
-        return str(dict(getattr(self.fields[name], "choices", ())).get(value, value))
 
 
 class EditPolicy(PolicyForm[Issue]):
