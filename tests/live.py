@@ -16,6 +16,7 @@ import psutil
 import psycopg
 import pytest
 
+from tracker.server.data import DataDirectory
 from tracker.server.postgres import EmbeddedPostgres
 
 BATON = [sys.executable, "-m", "tracker"]
@@ -104,6 +105,7 @@ class LiveServer:
             with self.postgres.running():  # left by `kill`: the last to leave stops it
                 pass
         shutil.rmtree(self.postgres.runtime, ignore_errors=True)
+        shutil.rmtree(DataDirectory(self.data).metrics, ignore_errors=True)
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     @property

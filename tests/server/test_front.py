@@ -157,3 +157,15 @@ def test_large_lists_arrive_whole_while_others_are_left_unread(server):
             each.close()
         assert [issue["description"] for issue in ok(last.result(25))] == texts
     assert cast.admin.head(path).status_code == 200
+
+
+def test_followers_that_have_waited_get_a_large_event_whole(server):
+    cast, text = Cast(server), "A long line.\n" * 80_000
+    issue = cast.issue(description=text)["id"]
+    waiting = {"after": ok(cast.admin.get(f"{cast.path}/events"))[-1]["cursor"], "waitSeconds": 25}
+    with ThreadPoolExecutor(8) as pool:
+        followers = [pool.submit(cast.admin.get, f"{cast.path}/events", params=waiting) for _ in range(8)]
+        eventually(lambda: metric(server, "baton_waiters") == 8)
+        ok(cast.admin.patch(f"/issues/{issue}", json={"description": text.upper()}))
+        changes = [ok(each.result(20))[0]["details"]["changes"]["description"] for each in followers]
+    assert changes == [{"from": text, "to": text.upper()}] * 8
