@@ -44,6 +44,7 @@ class Lander(Client):
             self.on(issue, "submit", "PATCH", {"status": "in_review", "revision": self.pull["head"]["sha"]})
         elif stage == "check":
             self.report(issue)
+            self.think(1)  # or repeats would pile up behind the first, and delay every other pull request's
         elif stage == "review":
             self.login = self.reviewer
             verdict = {"outcome": "approved", "comment": next(self.marks), "openingId": opening_of(issue)}

@@ -95,7 +95,7 @@ class Chat(Client):
     """Delivers comments and verdicts through the company's `standard` webhook source."""
 
     def act(self) -> None:
-        self.think(0.3)
+        self.think(1)  # a source's deliveries are handled one by one, and a verdict that waits goes stale
         issue = self.pick(opening_of)
         sender = self.random.choice([*self.home.logins["reviewer"], self.home.logins["member"][1]]).principal
         self.deliver("webhook", issue, issue["assigneeAgentId"] or sender if self.chance(0.5) else sender)
