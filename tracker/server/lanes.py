@@ -1,9 +1,7 @@
 """Which queues share a worker's slots. Each kind of server that Baton calls has a lane, so that it stalls no other."""
 
-import resource
 import threading
 from collections.abc import Awaitable
-from contextlib import suppress
 
 from asgiref.sync import ThreadSensitiveContext
 from django.conf import settings
@@ -36,10 +34,3 @@ async def on_own_thread(lane: Awaitable[object]) -> None:
     """Its coroutines reach the database on a thread that they share with no other lane's."""
     async with ThreadSensitiveContext():
         await lane
-
-
-def allow_many_sockets() -> None:
-    """Each call to a silent server holds one, and the usual soft limit is 1,024."""
-    with suppress(ValueError, OSError):  # macOS refuses its own hard limit
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

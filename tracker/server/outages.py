@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Iterator
 
 import psycopg
 from django.db import InterfaceError, OperationalError
@@ -32,9 +33,8 @@ CAUSES: dict[type, tuple[str, str]] = {
 
 def outage(error: BaseException | None) -> str | None:
     """What the driver said, if `error` means that the database is away. Django and procrastinate wrap its errors."""
-    while error is not None and not _is_outage(error):
-        error = error.__cause__ or error.__context__
-    return None if error is None else first_line(error) or type(error).__name__
+    found = next(filter(_is_outage, _with_causes(error)), None)
+    return None if found is None else first_line(found) or type(found).__name__
 
 
 def _is_outage(error: BaseException) -> bool:
@@ -42,16 +42,17 @@ def _is_outage(error: BaseException) -> bool:
     return isinstance(error, OUTAGES) or type(error) is psycopg.InternalError
 
 
-def _driver_error(error: BaseException | None) -> BaseException | None:
-    while error is not None and not isinstance(error, psycopg.Error):
+def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
         error = error.__cause__ or error.__context__
-    return error
 
 
 def _unavailable(request: HttpRequest, error: BaseException | None) -> HttpResponse | None:
     if not (said := outage(error)):
         return None
-    cause, message = CAUSES.get(type(_driver_error(error)), AWAY)
+    from_driver = next((each for each in _with_causes(error) if isinstance(each, psycopg.Error)), None)
+    cause, message = CAUSES.get(type(from_driver), AWAY)
     request.META["baton.database_away"] = (cause, message) == AWAY
     logger.warning("%s: %s", message.partition(".")[0], said)
     if request.path.startswith(LEAN_PREFIXES):

@@ -1,7 +1,6 @@
 """The web server: granian, with processes forked from an application that is already loaded."""
 
 import errno
-import resource
 import socket
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from reviews.db.deadlines import set_for_process
 from tracker.server import deadlines, env
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
+from tracker.server.open_files import allow_open_files
 from tracker.server.ports import is_listening
 from tracker.server.supervisor import follow_parent
 
@@ -62,7 +62,7 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
         return application
 
     set_for_process(deadlines.for_requests())
-    _allow_many_connections()
+    allow_open_files(CONNECTIONS_PER_PROCESS + 200)
     Granian(
         "tracker.asgi:application",
         address=ip,
@@ -80,10 +80,3 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
         log_level=LogLevels.warning,
         log_dictconfig=settings.LOGGING,
     ).serve(target_loader=load, wrap_loader=False)
-
-
-def _allow_many_connections() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = CONNECTIONS_PER_PROCESS + 200
-    if 0 <= soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

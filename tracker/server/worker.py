@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import sys
 import time
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,7 @@ from reviews.db.deadlines import set_for_process
 from tracker.server import chores, deadlines, lanes
 from tracker.server.errors import first_line
 from tracker.server.listener import direct_connection, is_pooled
+from tracker.server.open_files import allow_open_files
 
 logger = logging.getLogger(__name__)
 
@@ -72,7 +74,7 @@ def _crash(error: BaseException) -> NoReturn:
 
 def run() -> None:
     set_for_process(deadlines.for_jobs())
-    lanes.allow_many_sockets()
+    allow_open_files(sys.maxsize)  # each call to a silent server holds one
     _await_database()
     chores.start()
     try:
