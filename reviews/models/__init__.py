@@ -7,6 +7,7 @@ from reviews.models.documents import Document, DocumentRevision
 from reviews.models.events import Event, StoredReply
 from reviews.models.issues import CLOSED, OPEN, Blocker, Issue, Priority, ReviewStatus, Status, Upset
 from reviews.models.locks import CheckoutLock, Claim
+from reviews.models.origins import Origin
 from reviews.models.people import Agent, ApiKey, Company, IssueCounter, Membership, Person, Role
 from reviews.models.runs import LogChunk, ProcessState, Recovery, Run, RunStatus, live_run
 from reviews.models.stages import Decision, Grounds, Opening, Outcome, Participant, Stage, StageType, Withdrawal
@@ -33,6 +34,7 @@ __all__ = [
     "Membership",
     "Mention",
     "Opening",
+    "Origin",
     "Outcome",
     "Participant",
     "Person",

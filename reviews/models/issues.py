@@ -93,6 +93,7 @@ class Issue(Record):
     company = models.ForeignKey(Company, models.PROTECT, related_name="issues", db_index=False)
     number = models.PositiveIntegerField()
     identifier = models.CharField(max_length=24)
+    external_id = models.CharField(max_length=limits.OLD_ID_LENGTH, blank=True)  # its name in another tracker
     title = models.CharField(max_length=limits.TITLE_LENGTH)
     description = models.TextField(blank=True)
     status = models.CharField(max_length=12, choices=Status, default=Status.BACKLOG)

@@ -116,6 +116,7 @@ class IssueSummary(TypedDict):
 class IssueShape(IssueSummary):
     companyId: UUID
     issueNumber: int
+    externalId: str | None
     description: str | None
     parentId: UUID | None
     revision: str | None
@@ -194,6 +195,7 @@ def issue(snapshot: Snapshot) -> IssueShape:
         **summary(row),
         "companyId": row.company_id,
         "issueNumber": row.number,
+        "externalId": row.external_id or None,
         "description": row.description or None,
         "parentId": row.parent_id,
         "revision": row.revision or None,

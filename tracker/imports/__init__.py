@@ -1,0 +1,1 @@
+"""Reading other trackers' exports, and sending them to Baton."""
