@@ -8,9 +8,15 @@ STUCK_ROWS = "tests/work/test_stuck_rows.py"
 GUARDS = {
     "row-gate": guard(
         "tracker/server/admission.py",
-        "[self._gate(1, row[0].lower())]",
+        "[self._gate(1, party, row[0].lower())]",
         "[]",
         f"{ADMISSION}::test_writes_to_one_issue_take_one_thread",
+    ),
+    "own-share": guard(
+        "tracker/server/parties.py",
+        " if named in own else f",
+        " if named else f",
+        f"{ADMISSION}::test_a_stranger_never_waits_behind_the_company_that_it_names",
     ),
     "company-share": guard(
         "tracker/server/admission.py",

@@ -7,7 +7,7 @@ from uuid import uuid4
 import orjson
 
 from reviews import tokens
-from tracker.server import admission
+from tracker.server import admission, parties
 from tracker.server.admission import Admission
 from tracker.server.messages import Request, Response
 
@@ -18,16 +18,17 @@ class Scene:
     def __init__(self):
         self.admission, self.started, self.freed = Admission(threads=3), [], threading.Event()
 
-    def send(self, line, company=ACME, *, stuck=False, status=200, away=False):
+    def send(self, line, company=ACME, *, stuck=False, status=200, away=False, key=None):
+        """As a run of the company, or with a key that turns out to be of those companies."""
         method, target = line.split()
         path, _, query = target.partition("?")
-        headers = [(b"authorization", f"Bearer baton_run_{company}{len(self.started)}".encode())]
+        headers = [(b"authorization", f"Bearer {key or f'baton_run_{company}{len(self.started)}'}".encode())]
         request = Request({"method": method, "path": path, "query_string": query.encode(), "headers": headers})
 
         def handle():
             self.started.append(line)
             assert not stuck or self.freed.wait(30)
-            return Response(status, database_is_away=away)
+            return Response(status, database_is_away=away, companies=company.split())
 
         return asyncio.create_task(self.admission.answer(request, handle))
 
@@ -40,8 +41,8 @@ class Scene:
                 await asyncio.sleep(0.001)
         return tasks
 
-    async def is_served(self, line, company=ACME):
-        return (await asyncio.wait_for(self.send(line, company), 5)).status == 200
+    async def is_served(self, line, company=ACME, **options):
+        return (await asyncio.wait_for(self.send(line, company, **options), 5)).status == 200
 
 
 def played(test):
@@ -68,10 +69,29 @@ async def test_writes_to_one_issue_take_one_thread(scene, monkeypatch):
 @played
 async def test_a_company_takes_only_its_share(scene, monkeypatch):
     await scene.jam([f"PATCH /api/issues/A-{number}" for number in range(20)], running=3)
-    await scene.jam([f"POST /api/companies/{ACME}-1234/issues"] * 20, running=0, company="anyone")
+    assert await scene.is_served("GET /api/me", key="a key")
+    await scene.jam([f"POST /api/companies/{ACME}-1234/issues", "PATCH /api/issues/A-99"] * 10, running=0, key="a key")
     assert await scene.is_served("PATCH /api/issues/B-1", OTHER)
     assert await scene.is_served("GET /api/issues/A-1")
-    assert len(scene.started) == 5
+    assert len(scene.started) == 6
+
+
+@played
+async def test_a_stranger_never_waits_behind_the_company_that_it_names(scene, monkeypatch):
+    await scene.jam([f"PATCH /api/issues/A-{number}" for number in range(5)], running=3)
+    await scene.jam(["POST /api/heartbeat-runs/1/heartbeat"], running=1)
+    for line in "PATCH /api/issues/A-1", f"POST /api/companies/{ACME}/issues", "POST /api/heartbeat-runs/1/heartbeat":
+        for key in None, f"first used for {line}", "a key in use":
+            assert await scene.is_served(line, OTHER, key=key)
+
+
+@played
+async def test_a_person_of_two_companies_takes_no_trouble_from_one_to_the_other(scene, monkeypatch):
+    both = {"company": f"{ACME} {OTHER}", "key": "a key"}
+    assert await scene.is_served("GET /api/me", **both)
+    await scene.jam([f"PATCH /api/issues/B-{number}" for number in range(5)], running=3, **both)
+    assert await scene.is_served("PATCH /api/issues/A-1")
+    assert await scene.is_served(f"POST /api/companies/{ACME}/issues", **both)
 
 
 @played
@@ -80,7 +100,7 @@ async def test_a_company_searches_one_at_a_time_and_its_followers_delay_no_claim
     await scene.jam([f"GET /api/companies/{ACME}/events"] * 12, running=1)
     assert await scene.is_served(f"GET /api/companies/{ACME}/issues")
     assert await scene.is_served("POST /api/agents/me/claim-next")
-    assert await scene.is_served(f"GET /api/companies/{OTHER}/events")
+    assert await scene.is_served(f"GET /api/companies/{OTHER}/events", OTHER)
     assert len(scene.started) == 5
 
 
@@ -142,15 +162,16 @@ async def test_nobody_queues_for_ever(scene, monkeypatch):
     assert (await first).status == 200
 
 
-def test_a_companys_runs_and_its_paths_have_one_share():
-    company = uuid4()
+def test_a_companys_runs_and_recent_keys_have_one_share(monkeypatch):
+    monkeypatch.setattr(parties, "REMEMBERED_CALLERS", 2)
+    company, known = uuid4(), parties.Parties()
 
-    def party(path, token):
-        return Request(
-            {"method": "GET", "path": path, "headers": [(b"authorization", f"Bearer {token}".encode())]}
-        ).party
+    def request(token):
+        headers = [(b"authorization", f"Bearer {token}".encode())]
+        return Request({"method": "GET", "path": "/api/issues/A-1", "headers": headers})
 
-    assert party("/api/issues/A-1", tokens.new_run_token(company)) == party(f"/api/companies/{company}/issues", "a key")
-    assert party("/api/issues/A-1", tokens.new_run_token(company)) != party(
-        "/api/issues/A-1", tokens.new_run_token(uuid4())
-    )
+    for key in "first", "second", "first", "third":
+        known.learn(request(key), [company])
+    share = known.of(request(tokens.new_run_token(company)))
+    assert [key for key in ("first", "second", "third") if known.of(request(key)) == share] == ["first", "third"]
+    assert known.of(request(tokens.new_run_token(uuid4()))) != share

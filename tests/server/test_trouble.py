@@ -25,11 +25,12 @@ def test_a_stuck_row_fails_only_its_writers_and_a_frozen_sweep_is_replaced(start
     cast = Cast(server)
     agent, key = cast.agent()
     run, stuck, fine = cast.run(key), cast.issue(assigneeAgentId=agent)["id"], cast.issue(status="backlog")["id"]
+    stranger = (other := Cast(server)).run(other.agent()[1])["token"]
     eventually(lambda: metric(server, "baton_sweep_age_seconds") < 5)
     (frozen := server.child("jobs")).suspend()
 
-    def say(issue):
-        with server.client() as client:
+    def say(issue, *token):
+        with server.client(*token) as client:
             return client.post(f"/issues/{issue}/comments", json={"body": "Hello"})
 
     with server.connect() as database, ThreadPoolExecutor(13) as pool:
@@ -38,6 +39,7 @@ def test_a_stuck_row_fails_only_its_writers_and_a_frozen_sweep_is_replaced(start
             retries = [pool.submit(say, stuck) for _ in range(12)]
             eventually(lambda: database.execute("SELECT FROM pg_locks WHERE NOT granted").rowcount)
             ok(say(fine))
+            assert say(stuck, stranger).status_code == 404
             ok(cast.admin.post(f"/heartbeat-runs/{run['id']}/heartbeat", headers=bearer(run["token"])))
             assert cast.claim_next(run, 0).status_code == 204
             waiting = pool.submit(cast.claim_next, run, 25)

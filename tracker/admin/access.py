@@ -29,9 +29,9 @@ STATUSES = {
 
 
 def actor_of(request: HttpRequest) -> Actor:
-    if "actor" not in vars(request):
-        vars(request)["actor"] = Actor.for_person(cast(Person, request.user))
-    return cast(Actor, vars(request)["actor"])
+    if "baton.actor" not in request.META:
+        request.META["baton.actor"] = Actor.for_person(cast(Person, request.user))
+    return cast(Actor, request.META["baton.actor"])
 
 
 def status_of(refusal: Refusal) -> int:

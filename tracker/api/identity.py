@@ -113,6 +113,7 @@ def _credential(request: HttpRequest) -> Credential:
     credential = identify(token, arrived=request.META.get("baton.arrived"))
     if credential is None:
         raise unknown_token()
+    request.META["baton.actor"] = credential.actor
     run_id, named = credential.actor.run_id, request.META.get("HTTP_X_PAPERCLIP_RUN_ID", "").strip().lower()
     if run_id and named and named != str(run_id):
         raise Refusal(Code.RUN_MISMATCH, "X-Paperclip-Run-Id names another run than the token's.", runId=run_id)

@@ -14,6 +14,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from tracker.server.messages import Request, Response
+from tracker.server.parties import Parties
 
 T = TypeVar("T")
 
@@ -59,6 +60,7 @@ class Admission:
         self._health = Pool("health", 1)
         self._heartbeats = Pool("heartbeat", HEARTBEAT_THREADS)
         self._common = Pool("request", 2 * threads + 1)
+        self._parties = Parties()
         self._gates = WeakValueDictionary[Hashable, Gate]()
 
     async def answer(self, request: Request, handle: Callable[[], Response]) -> Response:
@@ -72,6 +74,7 @@ class Admission:
                 await _enter(gate, queued, entered)
             began = time.monotonic()
             response = await asyncio.get_running_loop().run_in_executor(pool.threads, handle)
+            self._parties.learn(request, response.companies)
             if response.status == 503:
                 refusal = _busy("A request ahead of this one was stuck.")
                 failure = Failure(time.monotonic() - began, refusal, response.database_is_away)
@@ -87,27 +90,27 @@ class Admission:
 
     async def resume(self, request: Request, step: Callable[[], T]) -> T:
         """More work for a read that has begun, and so is not refused."""
-        async with self._gate(self._share, request.party, "reads"), self._common.gate:
+        async with self._gate(self._share, self._parties.of(request), "reads"), self._common.gate:
             return await asyncio.get_running_loop().run_in_executor(self._common.threads, step)
 
     def large_replies(self, request: Request) -> Gate:
         """Each holds some memory for as long as its caller takes to read it."""
-        return self._gate(LARGE_REPLIES_AT_ONCE, request.party, "large replies")
+        return self._gate(LARGE_REPLIES_AT_ONCE, self._parties.of(request), "large replies")
 
     def _route(self, request: Request) -> tuple[Pool, list[Gate]]:
-        path, party = request.path, request.party
+        path, party = request.path, self._parties.of(request)
         if path == "/api/health":
             return self._health, [self._health.gate]
         if request.is_heartbeat:
             share = self._gate(HEARTBEAT_THREADS - 1, party, "heartbeats")
-            return self._heartbeats, [self._gate(1, path), share, self._heartbeats.gate]
+            return self._heartbeats, [self._gate(1, party, path), share, self._heartbeats.gate]
         if path.endswith(POLLED_ROUTES):  # after a restart, or an event, every waiter asks at once
             gates = [self._gate(max(1, self._share // 2), party, request.method, "polls")]
         elif request.is_read:
             gates = [self._gate(1, party, "searches")] if SEARCH.search(request.query) else []
             gates.append(self._gate(self._share, party, "reads"))
         else:
-            gates = [self._gate(1, row[0].lower())] if (row := ROW.match(path)) else []
+            gates = [self._gate(1, party, row[0].lower())] if (row := ROW.match(path)) else []
             gates.append(self._gate(self._share, party, "writes"))
         return self._common, [*gates, self._common.gate]
 

@@ -58,6 +58,8 @@ class Handlers:
         finally:
             content.close()
         response.route = environ.get("baton.route")
+        if actor := environ.get("baton.actor"):
+            response.companies = actor.company_ids
         response.database_is_away = environ.get("baton.database_away", False)
         self._collect_garbage(request, response)
         return response

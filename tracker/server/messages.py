@@ -8,17 +8,15 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Self
+from uuid import UUID
 
 import orjson
-
-from reviews import tokens
 
 Scope = dict[str, Any]
 
 # The paths for programs. They answer in JSON, and need no session.
 LEAN_PREFIXES = ("/api/", "/webhooks/", "/metrics")
 REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
-COMPANY_PATH = re.compile(r"/api/companies/([^/]+)")
 UNPREFIXED = {"HTTP_CONTENT_TYPE": "CONTENT_TYPE", "HTTP_CONTENT_LENGTH": "CONTENT_LENGTH"}
 
 
@@ -44,16 +42,6 @@ class Request:
     @property
     def is_heartbeat(self) -> bool:
         return self.path.startswith("/api/heartbeat-runs/") and self.path.endswith("/heartbeat")
-
-    @property
-    def party(self) -> str:
-        """Whose share of the server it uses: its company's, where that shows without a query, and else its caller's."""
-        if self.path.startswith("/webhooks/"):
-            return self.path
-        if company := COMPANY_PATH.match(self.path):
-            return company[1][: tokens.COMPANY_MARK_LENGTH].lower()
-        credential = self.variables.get("HTTP_AUTHORIZATION") or self.variables.get("HTTP_COOKIE", "")
-        return credential.partition(tokens.RUN_PREFIX)[2][: tokens.COMPANY_MARK_LENGTH] or credential
 
     def environ(self, *, replay: bool) -> dict[str, Any]:
         scope = self._scope
@@ -115,6 +103,8 @@ class Response:
     body: bytes = b""
     route: str | None = None
     wait: Wait | None = None
+    # The caller's own, if it was identified.
+    companies: list[UUID] = field(default_factory=list)
     # Whether it is a 503 that any request would have met.
     database_is_away: bool = False
     # For a large reply. It blocks, and gives the next part, then an empty one, or None after a failure.
