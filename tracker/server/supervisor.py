@@ -19,7 +19,7 @@ logger = logging.getLogger(__name__)
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 RESPAWN_SECONDS = 1
 STOP_SECONDS = 20  # longer than a job's call to another server may take
-STUCK_SECONDS = 15
+STUCK_SECONDS = 12
 LONGEST_PAUSE = 1  # between two looks at a pulse. After more, the supervisor itself was frozen, and saw nothing.
 
 
