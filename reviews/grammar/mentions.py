@@ -1,6 +1,7 @@
 """Who a comment names: `[@Name](agent://id)` links and plain `@Name`, outside code and quotes."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,10 +9,16 @@ from itertools import groupby
 from uuid import UUID
 
 from reviews.grammar.markup import Piece, Place, TooComplexError, normalise, read_blocks
+from reviews.grammar.scripts import SPACED_LETTER, is_accent, is_unspaced
 
-_CANDIDATE = re.compile(r"@(?<![^\W_]@)\S")
-_PLAIN = re.compile(r"@(?<![\w/\\.+=@-]@)(?=[^\s@])")  # not in an e-mail address or a URL, and not escaped
-_NAME_END = r"(?![\w@]|[-./]\w)"
+_CANDIDATE = re.compile(rf"[@\uff20](?<!{SPACED_LETTER}.)\S")
+# Not in an e-mail address or a URL, and not escaped.
+_PLAIN = re.compile(rf"@(?<!{SPACED_LETTER}@)(?<![_/\\.+=@-]@)(?=[^\s@])")
+_JOINED = re.compile(rf"[_@]|[-./](?:_|{SPACED_LETTER})")
+_LETTER = re.compile(SPACED_LETTER)
+# Not punctuation, which in its full width is no part of an address.
+_OTHER_WIDTH = re.compile("[\uff10-\uff19\uff20-\uff3a\uff41-\uff5a\uff66-\uff9f]{1,100}")
+_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{30}")
 _AGENT_LINK = re.compile(r"agent://([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:$|[/?#])", re.IGNORECASE)
 _MARK = "\0"  # normalised text holds none
 
@@ -34,13 +41,20 @@ class Mentions:
         if not name or _MARK + name not in self._marked_text:
             return False
         longer = [other for other in map(_fold, among) if other != name and other.startswith(name)]
-        not_longer = "".join(f"(?!{re.escape(other.removeprefix(name))}{_NAME_END})" for other in longer)
-        return re.search(f"{_MARK}{re.escape(name)}{not_longer}{_NAME_END}", self._marked_text) is not None
+        starts = (found.start() + 1 for found in re.finditer(_MARK + re.escape(name), self._marked_text))
+        return any(self._has(name, at) and not any(self._has(other, at) for other in longer) for at in starts)
+
+    def _has(self, name: str, at: int) -> bool:
+        """Whether the name stands here, and ends where a word may."""
+        text, end = self._marked_text, at + len(name)
+        if not text.startswith(name, at) or _JOINED.match(text, end) or is_accent(text[end : end + 1]):
+            return False
+        return is_unspaced(name[-1]) or not _LETTER.match(text, end)
 
 
 def read_mentions(text: str) -> Mentions:
     """The mentions in a comment. In one with too much markup, those that come before the limit."""
-    if "@" not in text:
+    if "@" not in text and "\uff20" not in text:
         return Mentions()
     linked: set[UUID] = set()
     plain: list[str] = []
@@ -50,7 +64,7 @@ def read_mentions(text: str) -> Mentions:
             for line in block.lines:
                 for link, pieces in groupby(line, lambda piece: piece.link):
                     label = "".join(map(_spoken, pieces))
-                    if (agent := _AGENT_LINK.match(link)) and label.startswith("@"):
+                    if (agent := _AGENT_LINK.match(link)) and label.startswith(("@", "\uff20")):
                         linked.add(UUID(agent[1]))
                         label = "\ufffc"
                     words.append(label)
@@ -64,4 +78,8 @@ def _spoken(piece: Piece) -> str:
 
 
 def _fold(text: str) -> str:
+    if not text.isascii():
+        text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
+        # Sorting a run of accents takes quadratic time, so a long one is broken up.
+        text = unicodedata.normalize("NFC", _MAYBE_ACCENTS.sub("\\g<0>\u034f", text))
     return " ".join(text.casefold().split())

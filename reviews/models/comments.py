@@ -1,7 +1,6 @@
 """Comments, the agents they mention, and the notes that tell an agent it has something to do."""
 
 from django.contrib.postgres.indexes import GinIndex
-from django.contrib.postgres.search import SearchVector
 from django.db import models
 from django.db.models.functions import Left
 
@@ -11,7 +10,8 @@ from reviews.models.issues import Issue
 from reviews.models.people import Agent, Person
 from reviews.principals import PrincipalPair
 
-COMMENT_WORDS = SearchVector(Left("body", limits.SEARCHED_TEXT_LENGTH), config="english")
+COMMENT_TEXT = Left("body", limits.SEARCHED_TEXT_LENGTH)
+COMMENT_WORDS = models.Func(COMMENT_TEXT, function="reviews_words")
 
 
 class Comment(Record):

@@ -3,9 +3,8 @@
 from uuid import UUID
 
 from django.contrib.postgres.indexes import GinIndex
-from django.contrib.postgres.search import SearchVector
 from django.db import models
-from django.db.models import Case, F, Q, When
+from django.db.models import Case, F, Func, Q, When
 from django.db.models.functions import Left, Lower, Now
 
 from reviews import limits
@@ -77,7 +76,8 @@ MERGED_AMISS = (Upset.MERGED_EARLY, Upset.MERGED_OTHER)
 # Queries must use these very expressions for the indexes on them to apply.
 URGENCY = Case(*(When(priority=priority, then=rank) for rank, priority in enumerate(Priority.values)))
 UNASSESSED = Q(waiting_reason="") & ~Q(status__in=["done", "cancelled"])
-ISSUE_WORDS = SearchVector("title", Left("description", limits.SEARCHED_TEXT_LENGTH), config="english")
+ISSUE_TEXTS = (F("title"), Left("description", limits.SEARCHED_TEXT_LENGTH))
+ISSUE_WORDS = Func(*ISSUE_TEXTS, arg_joiner=" || ' ' || ", function="reviews_words")
 
 
 def co_reviewed_by(user_id: UUID | None) -> Q:

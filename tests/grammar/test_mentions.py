@@ -90,3 +90,54 @@ def test_the_longest_known_name_wins():
 def test_mentions_before_the_limit_still_count():
     mentions = read_mentions("@Dev\n" + "\n" * MAX_STEPS + "@Qa")
     assert (mentions.names("Dev"), mentions.names("Qa")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("麻烦@Qa看看日志", "Qa"),
+        ("ログを@Qaさんが確認", "Qa"),
+        ("확인은@Qa에게", "Qa"),
+        ("ฝาก@Qaดูหน่อย", "Qa"),
+        ("お願い\uff20Qa\uff0c確認", "Qa"),
+        ("\uff20\uff31\uff41\uff0eok", "Qa"),
+        ("wait\u2026@Qa", "Qa"),
+        ("👉@Qa👀", "Qa"),
+        ("@Qa.请看", "Qa"),
+        ("麻烦**@Qa**看看", "Qa"),
+        ("请@小王看看", "小王"),
+        ("@小王review一下", "小王"),
+        ("@小王@小李", "小王"),
+        ("@小王@小李", "小李"),
+        ("@ﾚﾋﾞｭｰさん", "レビュー"),
+        ("@Rene\u0301 please", "René"),
+    ],
+)
+def test_a_name_needs_no_spaces_around_it_in_a_script_that_has_none(text, name):
+    assert read_mentions(text).names(name)
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("发给bob@Qa.com吧", "Qa"),
+        ("张三@Qa.com", "Qa"),
+        ("bob\uff20Qa", "Qa"),
+        ("去@Qatar看", "Qa"),
+        ("请@Qa_bot看", "Qa"),
+        ("@Qaé", "Qa"),
+        ("@Qa\u0331", "Qa"),
+        ("请`@Qa`看", "Qa"),
+        ("@小王_bot", "小王"),
+        ("@สมัย", "สม"),
+        ("@रामायण", "राम"),
+    ],
+)
+def test_nor_is_a_part_of_a_word_or_an_address_a_mention_there(text, name):
+    assert not read_mentions(text).names(name)
+
+
+def test_the_longest_name_wins_with_no_space_after_it():
+    names = ["测试", "测试员", "Qa", "Qa组"]
+    for name in names:
+        assert [each for each in names if read_mentions(f"请@{name}看看").names(each, names)] == [name]
