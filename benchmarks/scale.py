@@ -10,6 +10,7 @@ import statistics
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from functools import partial
 
 import httpx
 from rich.progress import track
@@ -18,6 +19,7 @@ from benchmarks.seeding import Company
 from tests.live import LiveServer
 
 WARM_UP = 20
+SEARCHES = {"rare word": "quokka", "path": "billing/tax.py", "Chinese": "支付超时", "common": "flaky"}
 
 
 def requests_for(company, samples):
@@ -39,6 +41,12 @@ def requests_for(company, samples):
     browser.get("/admin/login/")
     login = {name: server.credentials[name] for name in ("username", "password")}
     browser.post("/admin/login/", data={**login, "csrfmiddlewaretoken": browser.cookies["csrftoken"]})
+
+    def search(text):
+        reply = dev.get(f"{company.url}/issues", params={"q": text, "limit": 20})
+        assert len(reply.json()) == 20, (text, reply.text[:300])
+        return reply
+
     return {
         "checkout": lambda: dev.post(f"/issues/{todo.pop()}/checkout"),
         "decide": lambda: qa.post(
@@ -49,6 +57,7 @@ def requests_for(company, samples):
         "list": lambda: dev.get(f"{company.url}/issues?status=todo&limit=100"),
         "admin queue": lambda: browser.get("/admin/"),
         "admin board": lambda: browser.get("/admin/board/"),
+        **{f"search: {name}": partial(search, text) for name, text in SEARCHES.items()},
     }
 
 
@@ -94,8 +103,8 @@ if __name__ == "__main__":
     parser.add_argument("--plot", help="write a chart to this file")
     options = parser.parse_args()
     p95s = measure(options.sizes, samples=130)
-    print(f"{'p95, ms':12}", *(f"{size:>10,}" for size in options.sizes), f"{'growth':>8}")
+    print(f"{'p95, ms':18}", *(f"{size:>10,}" for size in options.sizes), f"{'growth':>8}")
     for name, values in p95s.items():
-        print(f"{name:12}", *(f"{value:10.1f}" for value in values), f"{values[-1] / values[0]:8.2f}")
+        print(f"{name:18}", *(f"{value:10.1f}" for value in values), f"{values[-1] / values[0]:8.2f}")
     if options.plot:
         plot(options.sizes, p95s, options.plot)

@@ -23,10 +23,15 @@ TABLES = {
     ),
 }
 AGE = "- (%(total)s - n) * interval '50 ms'"
+# Twenty titles have what the rare searches look for. A tenth have parts of the path, a tenth the Chinese word's
+# characters apart, and one in a hundred the common word.
+TOPIC = """CASE WHEN n < 120 THEN ' quokka src/billing/tax.py 修复订单支付超时的问题'
+    WHEN mod(n, 10) = 1 THEN ' in src/billing/cart.py' WHEN mod(n, 10) = 2 THEN ' 支持分期付款'
+    WHEN mod(n, 100) = 3 THEN ' flaky' ELSE '' END"""
 SPECIAL = {
     "number": "n",
     "identifier": "'COPY-' || n",
-    "title": "title || ' ' || n",
+    "title": f"title || ' ' || n || {TOPIC}",
     "token_hash": "sha256((id::text || n)::bytea)",
     **{
         column: f"ARRAY(SELECT md5(stage::text || n)::uuid FROM unnest({column}) AS stage)"

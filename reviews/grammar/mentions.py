@@ -1,7 +1,6 @@
 """Who a comment names: `[@Name](agent://id)` links and plain `@Name`, outside code and quotes."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from itertools import groupby
 from uuid import UUID
 
 from reviews.grammar.markup import Piece, Place, TooComplexError, normalise, read_blocks
-from reviews.grammar.scripts import SPACED_LETTER, is_accent, is_unspaced
+from reviews.grammar.scripts import SPACED_LETTER, composed, is_accent, is_unspaced
 
 _CANDIDATE = re.compile(rf"[@\uff20](?<!{SPACED_LETTER}.)\S")
 # Not in an e-mail address or a URL, and not escaped.
@@ -17,8 +16,7 @@ _PLAIN = re.compile(rf"@(?<!{SPACED_LETTER}@)(?<![_/\\.+=@-]@)(?=[^\s@])")
 _JOINED = re.compile(rf"[_@]|[-./](?:_|{SPACED_LETTER})")
 _LETTER = re.compile(SPACED_LETTER)
 # Not punctuation, which in its full width is no part of an address.
-_OTHER_WIDTH = re.compile("[\uff10-\uff19\uff20-\uff3a\uff41-\uff5a\uff66-\uff9f]{1,100}")
-_MAYBE_ACCENTS = re.compile(r"[^\w\x00-\x7f]{30}")
+_OTHER_WIDTH = re.compile("[\uff10-\uff19\uff20-\uff3a\uff41-\uff5a\uff66-\uff9f]+")
 _AGENT_LINK = re.compile(r"agent://([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?:$|[/?#])", re.IGNORECASE)
 _MARK = "\0"  # normalised text holds none
 
@@ -79,7 +77,5 @@ def _spoken(piece: Piece) -> str:
 
 def _fold(text: str) -> str:
     if not text.isascii():
-        text = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
-        # Sorting a run of accents takes quadratic time, so a long one is broken up.
-        text = unicodedata.normalize("NFC", _MAYBE_ACCENTS.sub("\\g<0>\u034f", text))
+        text = composed("NFC", _OTHER_WIDTH.sub(lambda run: composed("NFKC", run[0]), text))
     return " ".join(text.casefold().split())

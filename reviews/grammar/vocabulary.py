@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
+from reviews.grammar.scripts import composed
+
 INVISIBLE = "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"
 _DROPPED = re.compile(f"[{INVISIBLE}\u202a-\u202e\ufe0f\ufdfa]")  # the last would expand to 18 letters
 _UNSPACED = re.compile("[\u3040-\u30ff\u3400-\u9fff]")  # kana and Chinese characters
@@ -51,7 +53,7 @@ def plain(text: str) -> str:
     """Text with one form of each character, and nothing invisible."""
     if text.isascii():
         return text
-    return unicodedata.normalize("NFKC", _DROPPED.sub("", text)).replace("\u2019", "'")
+    return composed("NFKC", _DROPPED.sub("", text)).replace("\u2019", "'")
 
 
 def fold(text: str) -> str:

@@ -24,7 +24,9 @@ def search(issues: QuerySet[Issue], text: str, company_ids: Collection[UUID] | N
     """
     company_ids = _companies_with(issues, "company") if company_ids is None else company_ids
     wanted = read_search(text)
-    described = Issue.objects.alias(words=with_company_word(ISSUE_WORDS)).filter(_says(ISSUE_TEXTS, wanted, company_ids))
+    described = Issue.objects.alias(words=with_company_word(ISSUE_WORDS)).filter(
+        _says(ISSUE_TEXTS, wanted, company_ids)
+    )
     discussed = _comments_saying(Comment.objects.all(), wanted, company_ids)
     identified = Issue.objects.filter(identifier=plain(text).strip().upper()).values("id")
     return issues.filter(id__in=described.values("id").union(discussed.values("issue_id"), identified))

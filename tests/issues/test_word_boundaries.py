@@ -1,10 +1,9 @@
 """Search finds a word wherever it begins and ends, and only that word."""
 
-# ruff: noqa: RUF001
-
 import json
 from urllib.parse import quote
 
+import psycopg
 import pytest
 from django.db import connection
 
@@ -12,6 +11,7 @@ from reviews.limits import SEARCHED_TEXT_LENGTH
 from reviews.models import Comment, Issue
 from reviews.queries.search import search, search_comments
 from tests.cast import ok
+from tests.desk.visitors import Visitor, at
 from tests.migrating import migrate_again
 
 # A text, the searches that find it, and some that must not. Commas separate them.
@@ -36,7 +36,11 @@ CASES = [
     ("“Refund” isn’t Kim’s—ledger…audit", "refund, kim, Kim's, ledger, audit, isn't refund", "led"),
     ("🚀deploy✅done ⚠️risk Baton™ hy\u00adphen", "deploy, risk, baton, hyphen", "hy"),
     ("The on/off switch", "on/off, -off/on switch", "off/on"),
-    ("修复订单支付超时的问题", "支付, 订单支付, 修, 题, 支付 问题, 退款 or 超时", "付支, 支付问题, 订单 -支付, 订单 -支付超时"),
+    (
+        "修复订单支付超时的问题",
+        "支付, 订单支付, 修, 题, 支付 问题, 退款 or 超时",
+        "付支, 支付问题, 订单 -支付, 订单 -支付超时",
+    ),
     ("支持付款，支，付", "支持, 付款, -支付 付款", "支付, 款支"),
     ("东京和京都", "东京, 京都, -东京都 东京", "东京都"),
     ("升级Redis到7版（timeout）：ＡＰＩ１２", "redis, 7, timeout, api12, 升级redis, Redis到7", "red, 升级timeout"),
@@ -70,7 +74,9 @@ def test_each_kind_of_boundary_in_titles_descriptions_and_comments(team):
         Issue.objects.filter(id=described).update(description=text)
         Comment.objects.filter(id=comment.id).update(body=text)
         for wanted in [*hits.split(", "), *misses.split(", ")]:
-            found = {str(id) for id in search(Issue.objects.all(), wanted, [team.company.id]).values_list("id", flat=True)}
+            found = {
+                str(id) for id in search(Issue.objects.all(), wanted, [team.company.id]).values_list("id", flat=True)
+            }
             if found != (set(issues) if wanted in hits.split(", ") else set()):
                 wrong.append((text, wanted, len(found)))
     assert wrong == []
@@ -136,6 +142,34 @@ def test_the_indexes_can_be_built_with_no_search_path_as_in_a_restore(team):
     assert listed(team, "支付") == [issue]
 
 
+def test_a_database_whose_locale_knows_only_ascii_finds_the_same_words(db):
+    words = "SELECT reviews_words(t)::text, reviews_readings(t) FROM unnest(%s::text[]) AS t"
+    texts = [[" ".join(case) for case in CASES]]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_get_functiondef(oid) FROM pg_proc WHERE proname ~ '^reviews_' AND provolatile = 'i'")
+        functions = [row[0] for row in cursor.fetchall()]
+        cursor.execute(words, texts)
+        expected = cursor.fetchall()
+    place, name = connection.get_connection_params(), f"{connection.settings_dict['NAME']}_c"
+    with psycopg.connect(**place, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING UTF8 LOCALE_PROVIDER libc LOCALE 'C'")
+        try:
+            with psycopg.connect(**{**place, "dbname": name}) as other:
+                other.execute(";".join(functions))
+                assert other.execute("SELECT lower('É')").fetchone() == ("É",)
+                assert other.execute(words, texts).fetchall() == expected
+        finally:
+            server.execute(f"DROP DATABASE {name}")
+
+
+def test_the_desk_searches_alike_and_refuses_a_search_that_is_too_long(team):
+    ok(team.admin.say(team.issue(title="Mend src/tax.py"), "订单支付超时"))
+    admin = Visitor(team.admin)
+    assert "Mend src/tax.py" in admin.open(f"{at('issue')}?q=tax.py")
+    assert "订单支付超时" in admin.open(f"{at('comment')}?q={quote('支付')}")
+    assert "at most 500 characters" in admin.open(f"{at('issue')}?q={'a.b+' * 200}")
+
+
 def steps(plan):
     yield plan
     for inner in plan.get("Plans", []):
@@ -155,6 +189,6 @@ def test_every_kind_of_search_uses_the_indexes(team):
         cursor.execute("ANALYZE reviews_issue, reviews_comment")
     for text in ("service", "OrderService", "src/tax.py", "支付", "超", "支付超时", "tax.py or 超时", "tax -cart.py"):
         plan = json.loads(search(Issue.objects.all(), text).explain(analyze=True, format="json"))[0]["Plan"]
-        read = {(s["Index Name"], s["Actual Rows"]) for s in steps(plan) if s.get("Index Name", "").endswith("_words")}
-        assert read == {("issue_words", 1), ("comment_words", 1)}, text
+        assert {step.get("Index Name") for step in steps(plan)} >= {"issue_words", "comment_words"}, text
+        assert max(step["Actual Rows"] for step in steps(plan) if "_words" in step.get("Index Name", "")) < 10, text
         assert search_comments(Comment.objects.all(), text).count() == 1

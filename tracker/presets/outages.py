@@ -3,7 +3,8 @@
 import re
 
 _STATUSES = {401, 402, 403, 408, 429, *range(500, 600)}
-_STATUS = re.compile(r"\b(?:status(?: code)?|http|api error|code)\W{1,4}([45]\d\d)\b", re.IGNORECASE)
+# ASCII, so that a word also ends where Chinese or Japanese text begins.
+_STATUS = re.compile(r"\b(?:status(?: code)?|http|api error|code)\W{1,4}([45]\d\d)\b", re.IGNORECASE | re.ASCII)
 _WORDS = re.compile(
     r"""
     rate.?limit | too\ many\ requests | usage.?limit | quota | resource.?exhausted | billing | credit\ balance
@@ -14,7 +15,7 @@ _WORDS = re.compile(
     | error\ sending\ request | stream\ disconnected | request\ timed\ out | litellm\.Timeout
     | \b(ECONNREFUSED|ECONNRESET|ENOTFOUND|ETIMEDOUT|EAI_AGAIN|ENETUNREACH)\b
     """,
-    re.IGNORECASE | re.VERBOSE,
+    re.IGNORECASE | re.VERBOSE | re.ASCII,
 )
 # With status 400, Google refuses a key and Anthropic an empty account.
 _MISFILED = re.compile(r"API_KEY_INVALID|API key (not valid|expired)|credit balance is too low")
