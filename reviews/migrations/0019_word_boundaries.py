@@ -53,7 +53,7 @@ BEGIN
     -- Sorting a run of accents takes quadratic time, so an invisible mark breaks up whatever may be one.
     t := regexp_replace(t, '[^{NO_ACCENTS}]{{64}}', '\&' || chr(847), 'g');
     IF t IS NOT NFKC NORMALIZED THEN
-        t := left(normalize(t, NFKC), 60000);  -- it may grow, and a vector holds 1 MB
+        t := left(normalize(t, NFKC), 60000);  -- it may have grown several times over
     END IF;
     t := regexp_replace(t, '[{INVISIBLE}]+', '', 'g');
     t := regexp_replace(t, '([{UNSPACED}])\u200b', '\1', 'g');
