@@ -5,6 +5,8 @@ is. So these functions hand it nothing but lower-case words and spaces, and name
 The indexes hold their results: a migration that changes one must build the indexes again.
 """
 
+from collections.abc import Iterable
+
 import django.contrib.postgres.indexes
 import django.contrib.postgres.search
 from django.db import migrations, models
@@ -33,7 +35,7 @@ CAPITAL = r"A-Z\u00c0-\u00d6\u00d8-\u00de\u0386-\u03ab\u0400-\u042f"
 CAPITALS = [c for c in map(chr, [*range(0xC0, 0x557), *range(0x1E00, 0x2000)]) if c != c.lower()]
 
 
-def literal(characters):
+def literal(characters: Iterable[str]) -> str:
     return "unistr('" + "".join(f"\\{ord(character):04x}" for character in characters) + "')"
 
 
@@ -154,7 +156,7 @@ DROP FUNCTION reviews_holds, reviews_words, reviews_readings, reviews_lexemes, r
 """
 
 
-def index_of_words(name, words):
+def index_of_words(name: str, words: models.Func) -> models.Index:
     return django.contrib.postgres.indexes.GinIndex(
         models.Func(
             words,

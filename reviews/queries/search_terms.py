@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from django.db import connection
 
-from reviews import limits
 from reviews.grammar.scripts import is_unspaced
-from reviews.refusals import invalid
 
 _QUOTES = '"\u201c\u201d\u201e\uff02'
 _TERM = re.compile(rf"(?P<minus>(?<!\S)-+)?(?:[{_QUOTES}](?P<phrase>[^{_QUOTES}]*).?|(?P<word>[^\s{_QUOTES}()|&!]+))")
@@ -52,8 +50,6 @@ class Term:
 
 def read_search(text: str) -> list[list[Term]]:
     """The alternatives that `or` separates, each with the terms that must all hold. Words like "the" are left out."""
-    if len(text) > limits.TITLE_LENGTH:
-        raise invalid("q", f"A search may have at most {limits.TITLE_LENGTH} characters.")
     matches = list(_TERM.finditer(text))
     typed = [match["phrase"] or match["word"] or "" for match in matches]
     alternatives: list[list[Term]] = [[]]

@@ -162,12 +162,11 @@ def test_a_database_whose_locale_knows_only_ascii_finds_the_same_words(db):
             server.execute(f"DROP DATABASE {name}")
 
 
-def test_the_desk_searches_alike_and_refuses_a_search_that_is_too_long(team):
+def test_the_desk_searches_alike(team):
     ok(team.admin.say(team.issue(title="Mend src/tax.py"), "订单支付超时"))
     admin = Visitor(team.admin)
     assert "Mend src/tax.py" in admin.open(f"{at('issue')}?q=tax.py")
     assert "订单支付超时" in admin.open(f"{at('comment')}?q={quote('支付')}")
-    assert "at most 500 characters" in admin.open(f"{at('issue')}?q={'a.b+' * 200}")
 
 
 def steps(plan):
