@@ -62,7 +62,7 @@ def read_mentions(text: str) -> Mentions:
             for line in block.lines:
                 for link, pieces in groupby(line, lambda piece: piece.link):
                     label = "".join(map(_spoken, pieces))
-                    if (agent := _AGENT_LINK.match(link)) and label.startswith(("@", "\uff20")):
+                    if (agent := _AGENT_LINK.match(link)) and label.startswith("@"):
                         linked.add(UUID(agent[1]))
                         label = "\ufffc"
                     words.append(label)

@@ -141,3 +141,8 @@ def test_the_longest_name_wins_with_no_space_after_it():
     names = ["测试", "测试员", "Qa", "Qa组"]
     for name in names:
         assert [each for each in names if read_mentions(f"请@{name}看看").names(each, names)] == [name]
+
+
+def test_a_link_with_a_full_width_sign_wakes_but_names_no_stand_in():
+    mentions = read_mentions(LINK.replace("@", "\uff20"))
+    assert (mentions.names("Dev"), mentions.linked_ids) == (True, set())
