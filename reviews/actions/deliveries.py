@@ -1,8 +1,8 @@
 """Incoming deliveries: stored at once, and acted on in the background, in the order in which they arrived."""
 
 import logging
-from collections.abc import Callable, Sequence
-from datetime import timedelta
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
 from uuid import UUID
 
 import psycopg
@@ -12,13 +12,24 @@ from django.db.models.functions import Lower, Now
 from procrastinate.exceptions import ConnectorException
 
 from reviews import db
+from reviews.actions import forge_issues
 from reviews.actions.retention import delete_in_batches
 from reviews.actors import Actor
 from reviews.core import authority, events, outbox, pacing
 from reviews.db import sql
 from reviews.forges import checks, dispatch, pipelines
 from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, Effect, Result
-from reviews.forges.events import Checked, ForgeEvent, Ignored, Ping, PipelineRun, Remark, Sender, Unreadable
+from reviews.forges.events import (
+    Checked,
+    ForgeEvent,
+    Ignored,
+    IssueChange,
+    Ping,
+    PipelineRun,
+    Remark,
+    Sender,
+    Unreadable,
+)
 from reviews.forges.lookups import Lookup
 from reviews.models import Issue
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, MergeGroup, WebhookSource
@@ -87,8 +98,17 @@ def held_ids(thread_id: UUID) -> list[UUID]:
 
 def has_line_comments(delivery_ids: Sequence[UUID], read: Reader) -> bool:
     """Of deliveries that are held, and so have been read before."""
-    events = map(read, IncomingDelivery.objects.filter(id__in=delivery_ids).select_related("source"))
-    return any(isinstance(event, Remark) and event.has_line_comments for event in events)
+    return any(isinstance(event, Remark) and event.has_line_comments for event in _events(delivery_ids, read))
+
+
+def first_issue_change(delivery_ids: Sequence[UUID], read: Reader) -> datetime:
+    """Of deliveries that are held for a forge issue."""
+    times = (event.at for event in _events(delivery_ids, read) if isinstance(event, IssueChange))
+    return min(times, default=db.now())
+
+
+def _events(delivery_ids: Sequence[UUID], read: Reader) -> Iterator[ForgeEvent]:
+    return map(read, IncomingDelivery.objects.filter(id__in=delivery_ids).select_related("source"))
 
 
 def process_held(thread_id: UUID, delivery_ids: Sequence[UUID], read: Reader, lookup: Lookup) -> None:
@@ -143,6 +163,8 @@ def _apply(delivery: IncomingDelivery, read: Reader, lookup: Lookup | None) -> E
     if isinstance(event, Checked):
         return checks.take_delivery(delivery, event)
     _note_sender(delivery, event.sender)
+    if isinstance(event, IssueChange):
+        return forge_issues.take_change(delivery, event, lookup)
     if isinstance(event, Remark) and event.body.startswith(REPLY_MARK):
         return Effect(Result.IGNORED, "This is Baton's own reply.")
     if isinstance(event, Remark) and event.sender.is_bot:

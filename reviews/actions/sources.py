@@ -17,9 +17,11 @@ from reviews.actors import Actor
 from reviews.core import authority, events, outbound, outbox
 from reviews.models import OPEN, Company
 from reviews.models.forges import ForgeIdentity, WebhookSource
+from reviews.policy import labels
 from reviews.principals import Principal, columns
+from reviews.queries.forge_issues import not_closed
 from reviews.queries.people import deciders_among
-from reviews.refusals import invalid, not_found
+from reviews.refusals import Refusal, invalid, not_found
 
 ROTATION_GRACE_SECONDS = 86_400
 MAX_GRACE_SECONDS = 30 * 86_400
@@ -37,6 +39,7 @@ class SourceFields(TypedDict, total=False):
     forge_token: str
     app_id: str
     app_key: str
+    issue_label: str
 
 
 @transaction.atomic
@@ -63,6 +66,8 @@ def update_source(actor: Actor, source: WebhookSource, **fields: Unpack[SourceFi
         )
         for thread_id in behind.values_list("id", flat=True):
             outbox.queue_status(thread_id)
+        for thread_id in not_closed().filter(source=source).values_list("id", flat=True):
+            outbox.queue_closing(thread_id)
     for thread_id in source.threads.filter(held_deliveries__isnull=False).values_list("id", flat=True).distinct():
         outbox.queue_lookup(thread_id)
     return source
@@ -139,9 +144,21 @@ def _set_fields(source: WebhookSource, fields: SourceFields) -> None:
         if url:
             outbound.require_callable("forgeUrl", url)
     source.name, source.enabled = fields.get("name", source.name), fields.get("enabled", source.enabled)
+    source.issue_label = _checked_label(source, fields.get("issue_label", source.issue_label))
     if (url, token, app_id) != (source.forge_url, source.forge_token, source.app_id):
         source.paused_until, source.readable_repositories = None, []
     source.forge_url, source.forge_token, source.app_id, source.app_key = url, token, app_id, app_key
+
+
+def _checked_label(source: WebhookSource, label: str) -> str:
+    if not label.strip():
+        return ""
+    if source.provider == WebhookSource.Provider.STANDARD:
+        raise invalid("issueLabel", "A standard source has no forge to take issues from.")
+    try:
+        return labels.cleaned([label])[0]
+    except Refusal as refusal:
+        raise invalid("issueLabel", refusal.message) from None
 
 
 def _checked_app(source: WebhookSource, app_id: str, key: str, *, has_token: bool) -> str:

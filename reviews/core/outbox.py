@@ -24,10 +24,11 @@ HAS_LISTENERS = """
 """
 # KEY SHARE, which writers share, keeps a subscription from being deleted under its new deliveries.
 _LISTENERS = """
-    SELECT id, events, false, false
+    SELECT id, events, false, false, NULL::uuid
     FROM (SELECT id, events FROM reviews_subscription WHERE company_id = %s AND enabled FOR KEY SHARE) AS subscription
     UNION ALL
-    SELECT id, NULL, source_id IS NOT NULL, head <> told_head FROM reviews_forgethread WHERE issue_id = ANY(%s::uuid[])
+    SELECT id, NULL, source_id IS NOT NULL, head <> told_head, taken_as_id
+    FROM reviews_forgethread WHERE issue_id = ANY(%s::uuid[])
 """
 _END_BACK_OFF = """
     UPDATE procrastinate_jobs SET scheduled_at = NULL WHERE id IN (
@@ -50,7 +51,7 @@ def announce(events: Sequence[Event], **_: object) -> None:
     listeners = sql.rows(_LISTENERS, [events[0].company_id, list(moved)])
     owed = [
         OutgoingDelivery(subscription_id=id, event=event)
-        for id, patterns, _, _ in listeners
+        for id, patterns, *_ in listeners
         if patterns is not None
         for event in events
         if not patterns or any(fnmatchcase(event.action, pattern) for pattern in patterns)
@@ -58,7 +59,10 @@ def announce(events: Sequence[Event], **_: object) -> None:
     if owed:
         OutgoingDelivery.objects.bulk_create(owed)
         queue_company_sending([events[0].company_id])
-    for thread_id, _, has_source, is_ahead_of_issue in listeners:
+    completed = {event.issue_id for event in events if event.action == "issue.completed"}
+    for thread_id, _, has_source, is_ahead_of_issue, taken_as_id in listeners:
+        if taken_as_id in completed:
+            queue_closing(thread_id)
         if has_source:
             queue_status(thread_id)
         if is_ahead_of_issue:
@@ -140,6 +144,10 @@ def queue_findings(issue_id: UUID, at: datetime | None = None) -> None:
 
 def queue_opening(order_id: UUID, at: datetime | None = None) -> None:
     _queue_in_turn("forges.open_pull_request", f"order:{order_id}", at, order_id=str(order_id))
+
+
+def queue_closing(thread_id: UUID, at: datetime | None = None) -> None:
+    _queue_in_turn("forges.close_issue", f"close:{thread_id}", at, thread_id=str(thread_id))
 
 
 def queue_reply(thread_id: UUID, delivery_id: UUID, text: str, at: datetime | None = None) -> None:

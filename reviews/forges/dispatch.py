@@ -133,13 +133,15 @@ def _take_remark(
 
 def _hold(delivery: IncomingDelivery, thread: ForgeThread, lookup: Lookup | None, doubt: str) -> Effect | None:
     """None if the delivery need not wait, or not any longer, for its pull request to be read."""
-    if lookup is None:
-        must_wait = threads.can_be_read(thread)
-    else:
-        must_wait = bool(doubt) and (delivery.held_at is None or db.now() < delivery.held_at + PATIENCE)
-    if not must_wait:
+    return hold(delivery, thread, lookup, doubt) if lookup or threads.can_be_read(thread) else None
+
+
+def hold(delivery: IncomingDelivery, thread: ForgeThread, lookup: Lookup | None, doubt: str) -> Effect | None:
+    """Wait for a lookup that leaves no doubt. None once there is one, or the forge has had its time."""
+    if lookup and not (doubt and (delivery.held_at is None or db.now() < delivery.held_at + PATIENCE)):
         return None
     if delivery.held_for_id != thread.id:
         delivery.held_for, delivery.held_at = thread, db.now()
         outbox.queue_lookup(thread.id)
-    return Effect(Result.WAITING, f"It waits until the pull request has been read. {doubt}".strip(), thread.issue_id)
+    what = "pull request" if threads.is_pull_request(thread) else "issue's history"
+    return Effect(Result.WAITING, f"It waits until the {what} has been read. {doubt}".strip(), thread.issue_id)

@@ -15,6 +15,7 @@ TOOK_EFFECT = (
     Result.REVISED,
     Result.RETARGETED,
     Result.LINKED,
+    Result.CREATED,
 )
 
 # Starts every reply, which is how Baton knows its own, whichever account the token belongs to.

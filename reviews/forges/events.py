@@ -216,6 +216,41 @@ class Reviews:
 
 
 @dataclass(frozen=True)
+class IssueChange:
+    """A forge issue was opened, closed or reopened, or its labels changed. Its text is as of `at`."""
+
+    about: Thread
+    sender: Sender
+    at: datetime
+    id: str  # the forge's own, which outlives a rename
+    name: str  # such as acme/app#7
+    body: str
+    labels: tuple[str, ...]
+    added: tuple[str, ...] | None  # the labels that the sender gave it; None if the forge does not say
+    is_opening: bool = False
+    is_confidential: bool = False
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """An entry of an issue's history: a label was put on."""
+
+    label: str
+    sender_id: str
+    at: datetime
+
+
+@dataclass(frozen=True)
+class IssueState:
+    """A forge issue, as the forge's API gives it."""
+
+    id: str
+    address: ThreadUrl
+    is_open: bool
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Ping:
     pass
 
@@ -230,4 +265,4 @@ class Unreadable(Exception):
 
 
 ThreadEvent = Remark | LineRemark | Push | Retitle | Closure | Dismissal | Enqueued | Dequeued
-ForgeEvent = ThreadEvent | Checked | PipelineRun | Ping | Ignored
+ForgeEvent = ThreadEvent | IssueChange | Checked | PipelineRun | Ping | Ignored

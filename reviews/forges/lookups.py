@@ -6,7 +6,7 @@ from datetime import datetime
 from reviews import db
 from reviews.forges import checks, endings, merging, pipelines, pushes, retractions, targets
 from reviews.forges.coverage import revision_covers
-from reviews.forges.events import Checked, PullRequestState, Remark, Reviews
+from reviews.forges.events import Checked, Labelling, PullRequestState, Remark, Reviews
 from reviews.models.forges import ForgeThread
 from reviews.policy.commits import is_commit_id
 from reviews.queries.links import has_landing_stage
@@ -14,7 +14,7 @@ from reviews.queries.links import has_landing_stage
 
 @dataclass(frozen=True)
 class Lookup:
-    """One attempt to read a pull request. It has `found` or an `error`."""
+    """One attempt to read a pull request. It has `found` or an `error`. Of a forge issue, labels are read."""
 
     asked_at: datetime
     found: PullRequestState | None = None
@@ -25,6 +25,8 @@ class Lookup:
     retry_at: datetime | None = None
     checked: Checked | None = None
     remarks: tuple[Remark, ...] = ()  # recent comments and reviews, oldest first
+    labellings: tuple[Labelling, ...] = ()
+    labels: tuple[str, ...] = ()
 
 
 def take_lookup(thread: ForgeThread, lookup: Lookup) -> str:

@@ -25,6 +25,8 @@ class CommitStatus:
 def commit_status(thread: ForgeThread) -> CommitStatus | None:
     """None if there is no commit to mark, or nothing to say."""
     issue = thread.issue
+    if thread.taken_as_id and not thread.shown_status:  # a forge issue, whose repository need not have the code
+        return None
     if issue is None:
         shown = thread.shown_status
         return CommitStatus(thread.head or shown["commit"], "pending", "Linked to no issue") if shown else None

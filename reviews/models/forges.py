@@ -8,7 +8,7 @@ from django.db.models.functions import Now
 from reviews import limits
 from reviews.db.encryption import EncryptedTextField
 from reviews.models.base import REFERENCE, Record, exactly_one, text_list
-from reviews.models.issues import Issue
+from reviews.models.issues import Issue, Status
 from reviews.models.people import Agent, Company, Person
 from reviews.models.signing import Signing
 from reviews.models.stages import Decision
@@ -39,6 +39,8 @@ class WebhookSource(Signing):
     # A GitHub App's id and private key, in place of the token.
     app_id = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
     app_key = EncryptedTextField(blank=True)
+    # A forge issue to which a mapped person gives this label becomes an issue.
+    issue_label = models.CharField(max_length=limits.NAME_LENGTH, blank=True)
     # What calls with this token have shown: when the forge takes the next one, and where the token may read.
     paused_until = models.DateTimeField(null=True, blank=True)
     readable_repositories = ArrayField(models.TextField(), default=list, blank=True)
@@ -136,6 +138,14 @@ class ForgeThread(Record):
     shown_status = models.JSONField(null=True, blank=True)
     status_error = models.TextField(blank=True)
 
+    # Of a forge issue: the issue that its label made of it, which outlasts the link, and the forge's id for it.
+    taken_as = models.ForeignKey(Issue, models.PROTECT, null=True, blank=True, related_name="+")
+    forge_id = models.CharField(max_length=EXTERNAL_ID_LENGTH, blank=True)
+    last_labels = models.JSONField(null=True, blank=True)  # see reviews/forges/label_history.py
+    # The completion of that issue for which it has been closed, or why it could not be.
+    closed_for = models.DateTimeField(null=True, blank=True)
+    close_error = models.TextField(blank=True)
+
     class Meta:
         verbose_name = "pull request"
         constraints = [models.UniqueConstraint(fields=["company", "key"], name="thread_once")]
@@ -143,10 +153,20 @@ class ForgeThread(Record):
             models.Index(fields=["company", "head"], name="thread_by_head"),
             models.Index(fields=["company", "repository_id"], name="thread_by_repository"),
             models.Index(fields=["source"], condition=Q(state="open", issue__isnull=False), name="thread_open"),
+            models.Index(fields=["company"], condition=~Q(close_error=""), name="thread_not_closed"),
         ]
 
     def __str__(self) -> str:
         return self.url
+
+    @property
+    def closes_when_done(self) -> bool:
+        return self.taken_as_id is not None and self.taken_as_id == self.issue_id
+
+    @property
+    def why_not_closed(self) -> str:
+        is_due = self.close_error and self.closes_when_done and self.issue and self.issue.status == Status.DONE
+        return self.close_error if is_due else ""
 
     @property
     def applied_head(self) -> str:
@@ -231,6 +251,7 @@ class IncomingDelivery(Record):
         REVISED = "revised"
         RETARGETED = "retargeted"
         LINKED = "linked"
+        CREATED = "created"
         NOTED = "noted"
         PING = "ping"
         IGNORED = "ignored"

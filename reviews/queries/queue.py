@@ -11,10 +11,11 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from reviews.actors import Actor
 from reviews.models import CheckoutLock, Issue, Recovery, Run, Status, WaitReason, live_run
 from reviews.models.cascades import TreeHold
-from reviews.models.forges import IncomingDelivery
+from reviews.models.forges import ForgeThread, IncomingDelivery
 from reviews.models.issues import co_reviewed_by
 from reviews.models.journals import JournalState
 from reviews.models.subscriptions import RETRYING, OutgoingDelivery, Subscription
+from reviews.queries.forge_issues import not_closed
 from reviews.queries.issues import visible_issues
 from reviews.queries.subscriptions import IN_TROUBLE, own_deliveries, with_health
 from reviews.queries.work import needs
@@ -44,11 +45,12 @@ class Failures:
     incoming: Panel[IncomingDelivery]
     # Each with its health, and the ids of its first deliveries that have `failed` or are `retrying`.
     subscriptions: list[Subscription]
+    not_closed: Panel[ForgeThread]
 
     @property
     def count(self) -> int:
         outgoing = sum(len(vars(each)[kind]) for each in self.subscriptions for kind in ("failed", "retrying"))
-        return min(self.incoming.count + outgoing, CAP)
+        return min(self.incoming.count + self.not_closed.count + outgoing, CAP)
 
 
 def administered_by(actor: Actor) -> list[UUID]:
@@ -137,9 +139,11 @@ def failed_deliveries(actor: Actor) -> Failures | None:
     failing = with_health(Subscription.objects.filter(company__in=company_ids)).filter(IN_TROUBLE)
     kinds = {"failed": Q(state=OutgoingDelivery.State.FAILED), "retrying": RETRYING}
     firsts = {name: ArraySubquery(own_deliveries(which).values("id")[:CAP]) for name, which in kinds.items()}
+    left_open = list(not_closed().filter(company__in=company_ids).values_list("id", flat=True)[:CAP])
     return Failures(
         panel(ids, IncomingDelivery.objects.select_related("source").defer("body")),
         list(failing.annotate(**firsts).order_by("created_at")[:WAITING_SHOWN]),
+        panel(left_open, ForgeThread.objects.select_related("issue").defer("issue__description")),
     )
 
 

@@ -15,3 +15,12 @@ def forge_of(team):
 
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(FakeForge(team, *arguments, **options))
+
+
+@pytest.fixture
+def issue_forge(team):
+    """`issue_forge(GitHub)` gives an `IssueForge` that is connected to the team."""
+    from tests.webhooks.issue_forge import IssueForge
+
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(IssueForge(team, *arguments, **options))

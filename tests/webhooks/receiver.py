@@ -50,6 +50,9 @@ class Receiver:
             def do_PUT(self):
                 self.do_POST()
 
+            def do_PATCH(self):
+                self.do_POST()
+
             def do_GET(self):
                 read(self) if read else self.send_error(501)
 

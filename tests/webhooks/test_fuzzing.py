@@ -13,12 +13,19 @@ from hypothesis import strategies as st
 from reviews.core.outbound import new_signing_secret
 from reviews.forges.events import Unreadable
 from reviews.forges.urls import parse_thread_url
+from tests.webhooks.issue_forge import ForgeIssue
 from tests.webhooks.senders import FORGES, A, B, Standard
 from tracker.webhooks.providers import provider_named
 
 SECRET = new_signing_secret()
 MESSAGES = {Standard: [Standard().comment("/approve", revision=A)]} | {
-    forge: [forge().comment("/approve"), forge().review(), forge().review(False), forge().push(A, B)]
+    forge: [
+        forge().comment("/approve"),
+        forge().review(),
+        forge().review(False),
+        forge().push(A, B),
+        ForgeIssue(forge).opened(),
+    ]
     for forge in FORGES
 }
 AWKWARD = [

@@ -68,6 +68,50 @@ class Connected:
             database.execute(job, ["forges.reconcile_all", '{"timestamp": 0}'])
 
 
+def test_a_labelled_issue_is_taken_and_closed_when_it_is_done(gitea, team):
+    live = Connected(gitea, team, "tracked", ["issues", "issue_comment"], ("json", "form"))
+    stranger, person, source = live.author, gitea.accounts["reviewer"], f"/webhook-sources/{live.source['id']}"
+    baton, bug = (stranger.post("/labels", name=name, color="#ffffff")["id"] for name in ("Baton", "bug"))
+
+    def configure(**fields):
+        team.admin.patch(source, json=fields).raise_for_status()
+
+    def taken(deliveries):
+        eventually(lambda: len(results := live.results()) == deliveries and "waiting" not in results)
+        return {row["title"]: row for row in team.get(f"{team.url}/issues") if row["identifier"] != live.issue}
+
+    def link(issue):
+        return team.get(f"/issues/{issue['id']}/links")[0]
+
+    configure(issueLabel="baton")
+    stranger.post("/issues", title="Planted", labels=[baton])
+    person.post("/issues/1/labels", labels=[bug])
+    assert taken(6) == {} and set(live.results()) == {"unmapped", "ignored"}
+
+    stranger.post("/issues", title="Wanted", body="1 + 1 & é")
+    person.call("PUT", f"{person.repository}/issues/2/labels", labels=[baton, bug])  # whose webhook lists none
+    wanted = taken(10)["Wanted"]
+    assert (wanted["description"], wanted["labels"], wanted["status"]) == ("1 + 1 & é", ["Baton", "bug"], "todo")
+
+    stranger.call("PATCH", stranger.repository, name="retitled")
+    gitea.turn_to("retitled")
+    configure(forgeToken=gitea.accounts["reader"].new_token("write:issue"))  # which may comment, but not close
+    team.submit(wanted["id"])
+    eventually(lambda: "403" in (link(wanted)["closeError"] or ""))
+    assert stranger.get("/issues/2")["state"] == "open"
+    configure(forgeToken=live.token)
+    eventually(lambda: link(wanted)["state"] == "closed" and not link(wanted)["closeError"])
+    (comment,) = stranger.get("/issues/2/comments")
+    assert stranger.get("/issues/2")["state"] == "closed" and f"/{wanted['identifier']}/)" in comment["body"]
+    assert taken(14).keys() == {"Wanted"} and team.get(f"/issues/{wanted['id']}/comments") == []
+
+    configure(forgeToken=None)
+    person.call("DELETE", f"{person.repository}/issues/1/labels/{baton}")
+    assert taken(16).keys() == {"Wanted"}
+    person.post("/issues/1/labels", labels=[baton])
+    assert link(taken(18)["Planted"])["url"] == f"{gitea.url}/author/retitled/issues/1"
+
+
 def test_a_pull_request_is_reviewed_from_opening_to_merge(gitea, team):
     # With two encodings everything arrives twice, under two delivery ids.
     live = Connected(gitea, team, "widgets", ["pull_request", "issue_comment"], ("json", "form"))

@@ -12,10 +12,10 @@ from reviews.core import outbox
 from reviews.core.outbox import DELIVERIES, INCOMING
 from reviews.forges import postings
 from reviews.forges.events import ForgeEvent
-from reviews.forges.threads import can_be_read
+from reviews.forges.threads import can_be_read, is_pull_request
 from reviews.models.forges import ForgeThread, IncomingDelivery
 from tracker.jobs import PATIENT, pull_requests
-from tracker.webhooks import answers, lookups
+from tracker.webhooks import answers, forge_issues, lookups
 from tracker.webhooks.client import NotAccepted, NotNow
 from tracker.webhooks.providers import forge_named, provider_named
 
@@ -36,7 +36,11 @@ async def look_up(thread_id: str) -> None:
     # Listed first, so that each is judged by an answer that is newer than it.
     held = await sync_to_async(deliveries.held_ids)(UUID(thread_id))
     thread = await ForgeThread.objects.filter(id=thread_id).select_related("source").afirst()
-    if held and thread:
+    if held and thread and not is_pull_request(thread):
+        since = await sync_to_async(deliveries.first_issue_change)(held, _read)
+        lookup = await forge_issues.look_up_labels(thread, since)
+        await sync_to_async(deliveries.process_held)(thread.id, held, _read, lookup)
+    elif held and thread:
         lookup = await lookups.look_up(thread, in_full=True)
         # Before the verdict, so that an author who is sent back finds them there.
         has_comments = await sync_to_async(deliveries.has_line_comments)(held, _read)

@@ -71,6 +71,11 @@ class SourceInputs(forms.Form):
         label="GitHub App's private key",
         help_text="The text of its .pem file.",
     )
+    issue_label = forms.CharField(
+        max_length=limits.NAME_LENGTH,
+        required=False,
+        help_text="Optional. A forge issue to which a mapped person gives this label becomes an issue here.",
+    )
 
 
 class NewSource(SourceInputs, ActionForm[Company]):
@@ -100,7 +105,8 @@ class EditSource(SourceInputs, OnSource, EditForm[WebhookSource]):
     enabled = forms.BooleanField(required=False)
 
     def prepare(self) -> None:
-        self.initial = {name: getattr(self.subject, name) for name in ("name", "forge_url", "app_id", "enabled")}
+        shown = ("name", "forge_url", "app_id", "issue_label", "enabled")
+        self.initial = {name: getattr(self.subject, name) for name in shown}
         if self.subject.forge_token or self.subject.app_key:
             self.fields[
                 "app_key" if self.subject.app_key else "forge_token"
@@ -216,6 +222,7 @@ class SourceAdmin(AdminsOnly[WebhookSource]):
     facts = {
         "Payload URL": lambda source: cells.mono(address_of(source)),
         "Answers on": lambda source: source.can_answer and source.forge_url,
+        "Takes issues labelled": lambda source: source.issue_label,
         "The old secret ends": old_secrets_end,
     }
     add_form = NewSource

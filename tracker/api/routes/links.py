@@ -1,4 +1,4 @@
-"""The pull requests that are linked to an issue."""
+"""The pull requests and forge issues that are linked to an issue."""
 
 from datetime import datetime
 from typing import Any
@@ -29,6 +29,8 @@ class LinkShape(TypedDict):
     state: str
     commitStatus: str | None
     statusError: str | None
+    closesWhenDone: bool
+    closeError: str | None
     createdAt: datetime | None
 
 
@@ -42,6 +44,8 @@ def shape(row: ForgeThread) -> LinkShape:
         "state": row.state,
         "commitStatus": row.shown_status["state"] if row.shown_status else None,
         "statusError": row.status_error or None,
+        "closesWhenDone": row.closes_when_done,
+        "closeError": row.why_not_closed or None,
         "createdAt": row.linked_at,
     }
 

@@ -26,6 +26,7 @@ class SourceChanges(inputs.Body):
     forge_token = inputs.OptionalText(sources.MAX_TOKEN_LENGTH, help_text="Lets Baton reply and set commit statuses.")
     app_id = inputs.OptionalText(EXTERNAL_ID_LENGTH, help_text="Of a GitHub App, in place of the token.")
     app_key = inputs.OptionalText(sources.MAX_KEY_LENGTH, help_text="The App's private key, as PEM.")
+    issue_label = inputs.OptionalText(limits.NAME_LENGTH, help_text="Given by a mapped person, it makes a Baton issue.")
 
 
 class NewSource(SourceChanges):
@@ -59,6 +60,7 @@ class SourceShape(TypedDict):
     forgeUrl: str | None
     hasForgeToken: bool
     appId: str | None
+    issueLabel: str | None
     createdAt: datetime
 
 
@@ -99,6 +101,7 @@ def shape(row: WebhookSource) -> SourceShape:
         "forgeUrl": row.forge_url or None,
         "hasForgeToken": bool(row.forge_token),
         "appId": row.app_id or None,
+        "issueLabel": row.issue_label or None,
         "createdAt": row.created_at,
     }
 
@@ -163,7 +166,7 @@ class Source(SourceEndpoint):
 
     @operation(body=SourceChanges)
     def patch(self, source: WebhookSource, body: dict[str, Any]) -> SourceShape:
-        """Rename or disable a source, or set its forge token."""
+        """Rename or disable a source, or set its forge token or issue label."""
         return shape(sources.update_source(self.actor, source, **body))
 
     @operation()

@@ -12,6 +12,8 @@ from reviews.forges.events import (
     CheckReport,
     ForgeEvent,
     Ignored,
+    IssueState,
+    Labelling,
     LineComment,
     PullRequestState,
     Push,
@@ -146,7 +148,7 @@ class Forge(Provider):
 
     @abstractmethod
     async def comments(self, api: Reader, pull_request_url: str, since: datetime) -> list[Remark]:
-        """At least those that were written since then."""
+        """At least those that were written since then. An issue's address will do too."""
 
     def verdicts(self, pages: Sequence[object]) -> list[Remark]:
         """The reviews that approve or object, from the JSON at each `reviews_url`, if it says when they were given."""
@@ -176,6 +178,17 @@ class Forge(Provider):
     @abstractmethod
     def as_opening(self, answer: object) -> Push:
         """From a row of that list, or the answer to `opening_call`. Raises Unreadable."""
+
+    @abstractmethod
+    def issue_state(self, answer: object) -> IssueState:
+        """From the JSON of an issue, or the answer to `closing_call`. Raises Unreadable."""
+
+    @abstractmethod
+    def closing_call(self, issue_url: str) -> ApiCall: ...
+
+    async def labellings(self, api: Reader, issue_url: str, since: datetime) -> list[Labelling]:
+        """Only for a forge whose webhooks do not say which label was given."""
+        return []
 
     def says_unchanged(self, refusal: bytes) -> bool:
         """Whether a call was refused only because the forge already shows what it asked for."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from hashlib import sha256
 from typing import Literal
 
@@ -10,6 +11,7 @@ from reviews.forges.effects import REPLY_MARK
 from reviews.forges.events import (
     Dismissed,
     ForgeEvent,
+    Labelling,
     LineComment,
     PullRequestState,
     Remark,
@@ -22,6 +24,7 @@ from reviews.issues.changes import Account
 from reviews.models.changes import Finding
 from tracker.webhooks.providers.base import (
     FORM_PREFIX,
+    MAX_COMMENTS,
     MAX_LINE_COMMENTS,
     ApiCall,
     Headers,
@@ -34,6 +37,7 @@ from tracker.webhooks.providers.base import (
 )
 from tracker.webhooks.providers.diffs import account_of
 from tracker.webhooks.providers.hub import Hub
+from tracker.webhooks.providers.hub_issues import TimelineEntry
 from tracker.webhooks.providers.hub_reviews import by_reviewer
 from tracker.webhooks.providers.hub_shapes import File, PullRequestAnswer, PullRequestPayload, User
 from tracker.webhooks.providers.shapes import Line, Name, Output, Shape, Text
@@ -98,6 +102,8 @@ class Gitea(Hub):
         match name:
             case "issue_comment":
                 return self.comment_event(payload)
+            case "issues":
+                return self.issue_event(payload)
             case "pull_request":
                 return self.pull_request_event(payload)
             case "status":
@@ -165,6 +171,10 @@ class Gitea(Hub):
 
     def open_pull_requests_url(self, repository: Repository) -> str:
         return f"{self.project_url(repository)}/pulls?state=open&sort=recentupdate"
+
+    async def labellings(self, api: Reader, issue_url: str, since: datetime) -> list[Labelling]:
+        rows = await api.listing(f"{issue_url}/timeline?since={since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}", MAX_COMMENTS)
+        return [found for row in rows if (found := TimelineEntry.read(row).as_labelling())]
 
 
 def _review(sent: ReviewPayload) -> Remark:

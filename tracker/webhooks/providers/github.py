@@ -130,6 +130,8 @@ class GitHub(Hub):
                 return Ping()
             case "issue_comment":
                 return self.comment_event(payload)
+            case "issues":
+                return self.issue_event(payload)
             case "pull_request":
                 return self.pull_request_event(payload)
             case "pull_request_review" if payload.get("action") == "dismissed":

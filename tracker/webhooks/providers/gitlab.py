@@ -6,6 +6,7 @@ from reviews import limits
 from reviews.forges.events import (
     CheckReport,
     ForgeEvent,
+    IssueState,
     Pipeline,
     PullRequestState,
     Push,
@@ -46,6 +47,7 @@ from tracker.webhooks.providers.gitlab_events import (
     merge_request_event,
     note_event,
 )
+from tracker.webhooks.providers.gitlab_issues import IssueAnswer, IssuePayload
 from tracker.webhooks.providers.shapes import Identified
 from tracker.webhooks.providers.signatures import is_same, is_standard_webhook
 
@@ -67,6 +69,10 @@ class GitLab(Forge):
                 return note_event(NotePayload.read(payload))
             case "merge_request", _:
                 return merge_request_event(name, MergeRequestPayload.read(payload))
+            case "work_item", {"type": "Epic"}:  # a group's, with no project to close it in
+                return unused(name, "Epic")
+            case "issue" | "work_item", _:
+                return IssuePayload.read(payload).as_event()
             case "build", _:
                 return JobPayload.read(payload).as_event()
             case "pipeline", _:
@@ -111,6 +117,12 @@ class GitLab(Forge):
 
     def reviews(self, pages: Sequence[object]) -> Reviews:
         return Reviews(approver_ids=frozenset(each.user.id for each in Approvals.read(pages[0]).approved_by))
+
+    def issue_state(self, answer: object) -> IssueState:
+        return IssueAnswer.read(answer).as_state()
+
+    def closing_call(self, issue_url: str) -> ApiCall:
+        return ApiCall(issue_url, {"state_event": "close"}, "PUT")
 
     def repository_url(self, forge_url: str, repository_id: str) -> str:
         return self.project_url(Repository(forge_url, repository_id))

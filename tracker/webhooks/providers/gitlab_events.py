@@ -155,13 +155,13 @@ class ReviewerChange(Shape):
         return reviewer in self.current and reviewer not in self.previous
 
 
-def _named_pair(value: object) -> object:
+def named_pair(value: object) -> object:
     """GitLab documents this change both as an object and as a pair."""
     return dict(zip(("previous", "current"), value, strict=False)) if isinstance(value, list) else value
 
 
 class Changes(Shape):
-    reviewers: Annotated[ReviewerChange | None, BeforeValidator(_named_pair)] = None
+    reviewers: Annotated[ReviewerChange | None, BeforeValidator(named_pair)] = None
     target_branch: object = None
 
 

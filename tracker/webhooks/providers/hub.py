@@ -13,6 +13,7 @@ from reviews.forges.events import (
     CheckReport,
     Closure,
     ForgeEvent,
+    IssueState,
     PullRequestState,
     Push,
     Remark,
@@ -32,6 +33,7 @@ from tracker.webhooks.providers.base import (
     unused,
 )
 from tracker.webhooks.providers.hub_checks import Status, oldest_first
+from tracker.webhooks.providers.hub_issues import ISSUE_ACTIONS, Issue, IssuePayload
 from tracker.webhooks.providers.hub_reviews import verdicts_in
 from tracker.webhooks.providers.hub_shapes import (
     CommentPayload,
@@ -68,6 +70,10 @@ class Hub(Forge):
             return Closure(sent.thread, sent.sender.as_sender())
         before = NO_COMMIT if action == "opened" else sent.before or ""
         return Push(sent.thread, sent.sender.as_sender(), sent.pull_request.updated_at, before, action == "reopened")
+
+    def issue_event(self, payload: Payload) -> ForgeEvent:
+        action = payload.get("action")
+        return IssuePayload.read(payload).as_event() if action in ISSUE_ACTIONS else unused("issues", action)
 
     def status_event(self, payload: Payload) -> Checked:
         sent = StatusPayload.read(payload)
@@ -109,7 +115,7 @@ class Hub(Forge):
         return oldest_first([Status.read(row) for row in rows])
 
     async def comments(self, api: Reader, pull_request_url: str, since: datetime) -> list[Remark]:
-        repository, _, number = pull_request_url.rpartition("/pulls/")
+        repository, _, number = pull_request_url.rsplit("/", 2)
         url = f"{repository}/issues/{number}/comments?since={since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
         rows = await api.listing(url, MAX_COMMENTS) if self.page_size else await api.get(url)  # Gitea gives all at once
         return [each.as_remark("") for each in Comments.read({"rows": rows or []}).rows]
@@ -125,6 +131,12 @@ class Hub(Forge):
         listed = ListedPullRequest.read(answer)
         sent = PullRequestPayload.read({"repository": listed.base.repo, "pull_request": answer, "sender": listed.user})
         return Push(sent.thread, sent.sender.as_sender(), sent.pull_request.updated_at, NO_COMMIT)
+
+    def issue_state(self, answer: object) -> IssueState:
+        return Issue.read(answer).as_state()
+
+    def closing_call(self, issue_url: str) -> ApiCall:
+        return ApiCall(issue_url, {"state": "closed"}, "PATCH")
 
     def repository_url(self, forge_url: str, repository_id: str) -> str:
         return f"{self.api_root(forge_url)}/repositories/{quote(repository_id, safe='')}"
