@@ -133,7 +133,8 @@ def _take_remark(
 
 def _hold(delivery: IncomingDelivery, thread: ForgeThread, lookup: Lookup | None, doubt: str) -> Effect | None:
     """None if the delivery need not wait, or not any longer, for its pull request to be read."""
-    return hold(delivery, thread, lookup, doubt) if lookup or threads.can_be_read(thread) else None
+    must_wait = threads.can_be_read(thread)
+    return hold(delivery, thread, lookup, doubt) if lookup or must_wait else None
 
 
 def hold(delivery: IncomingDelivery, thread: ForgeThread, lookup: Lookup | None, doubt: str) -> Effect | None:

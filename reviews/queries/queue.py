@@ -1,7 +1,7 @@
 """What needs a person's attention. Each question reads a bounded number of rows, from a partial index."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 from uuid import UUID
 
@@ -45,7 +45,7 @@ class Failures:
     incoming: Panel[IncomingDelivery]
     # Each with its health, and the ids of its first deliveries that have `failed` or are `retrying`.
     subscriptions: list[Subscription]
-    not_closed: Panel[ForgeThread]
+    not_closed: Panel[ForgeThread] = field(default_factory=lambda: Panel([], 0))
 
     @property
     def count(self) -> int:
