@@ -77,6 +77,7 @@ MOVED = {
     "reviews.writes": "reviews.core.issue_write",
     "tracker.admin.pages.issue_forms:LinkPullRequest": "tracker.admin.pages.link_forms:LinkPullRequest",
     "tracker.admin.pages.issue_forms:UnlinkPullRequest": "tracker.admin.pages.link_forms:UnlinkPullRequest",
+    "tracker.client.display:print_issue": "tracker.client.issue_page:print_issue",
     "tracker.server.backend": "reviews.db.backend",
     "tracker.server.backend.base": "reviews.db.backend.base",
     "tracker.server.backend.base:STATEMENTS_KEPT": "reviews.db.internals:STATEMENTS_KEPT",

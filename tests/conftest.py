@@ -25,6 +25,14 @@ def racing_team(transactional_db):
         cursor.execute("DELETE FROM procrastinate_jobs")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_saved_login(tmp_path_factory):
+    """Whoever runs the tests may have run `baton login`, and their server is not to be touched."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        yield
+
+
 def pytest_collection_finish():
     """What has been imported lives to the end, so the collector need not walk it again and again."""
     gc.freeze()

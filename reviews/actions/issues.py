@@ -1,5 +1,6 @@
 """Creating and updating issues."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -25,7 +26,7 @@ from reviews.issues.transaction import (
 )
 from reviews.locks import ownership
 from reviews.models import CLOSED, Comment, Company, Issue, Status, WaitReason
-from reviews.policy import policies
+from reviews.policy import labels, policies
 from reviews.policy.policies import Policy
 from reviews.principals import Principal, columns
 from reviews.queries.issues import Snapshot
@@ -48,7 +49,7 @@ class Updated:
     verdict: Verdict | None
 
 
-def create_issue(actor: Actor, company: Company, fields: Changes) -> Snapshot:
+def create_issue(actor: Actor, company: Company, fields: Changes, *, keep_default_policy: bool = False) -> Snapshot:
     """A new issue starts in the backlog and is then edited, so that creation gets around no rule."""
     edits: dict[str, Any] = {name: value for name, value in fields.items() if value not in (None, "", [])}
     assignee = Principal.either(edits.pop("assignee_agent_id", None), edits.pop("assignee_user_id", None))
@@ -66,7 +67,7 @@ def create_issue(actor: Actor, company: Company, fields: Changes) -> Snapshot:
             occupancy.lock(company.id)
         lock_with_blockers(company.id, [parent_id], edits.get("blocked_by_ids", ()))
         write = _insert(actor, company, edits.pop("title"), parent_id)
-        policy_edits.first_policy(write, given, default)
+        policy_edits.first_policy(write, given, default, keep_default=keep_default_policy)
         graph.set_parent(write, parent_id)
         if edits.get("responsible_user_id") == write.issue.responsible_user_id:
             edits.pop("responsible_user_id", None)
@@ -127,6 +128,8 @@ def update_issue(
     seen_policy: Policy | None = None,
     seen_fields: Changes | None = None,
     may_vote: bool = True,
+    add_labels: Sequence[str] = (),
+    remove_labels: Sequence[str] = (),
 ) -> Updated:
     """Edit, submit, decide, cancel or reopen, with a comment in the same transaction.
 
@@ -136,7 +139,7 @@ def update_issue(
     text = comments.Text.read(comment, client_request_id, sent_with=outcome) if comment.strip() else None
     # A status speaks for itself. Without one, the comment may carry a verdict.
     reading = read_verdict(comment) if text and may_vote and "status" not in changes else None
-    only_talks = not changes and not reopen and not (reading and reading.outcome)
+    only_talks = not (changes or reopen or add_labels or remove_labels or (reading and reading.outcome))
     with writing(
         actor,
         seen,
@@ -152,6 +155,9 @@ def update_issue(
             editing.require_unchanged(write, seen_fields)
         if not may_vote:
             editing.require_no_verdict(write, changes)
+        if add_labels or remove_labels:  # under the row's lock, so that a rival's labels stay
+            start = changes.get("labels", write.issue.labels)
+            changes = changes | Changes(labels=labels.edited(start, add_labels, remove_labels))
         if reopen and write.issue.status in CLOSED:
             changes = Changes(status=Status.TODO) | changes
         stored = editing.apply(write, changes, text, opening_id) if changes else None

@@ -128,7 +128,8 @@ def standing_to_decide(write: IssueWrite, decider: Principal | None) -> Standing
     """The first grounds on which `decider` may decide the pending stage."""
     issue, stage = write.issue, write.stage
     if decider and decider.id in issue.author_ids:
-        raise Refusal(Code.SELF_REVIEW, "Nobody votes on their own work. Leave this stage to its reviewers.")
+        way_out = ", or override it" if write.actor.is_admin_of(issue.company_id) and write.actor.user_id else ""
+        raise Refusal(Code.SELF_REVIEW, f"Nobody votes on their own work. Leave this stage to its reviewers{way_out}.")
     if decider and (decider.type == "user" or not issue.escalated):
         if decider in stage.principals:
             return Standing(Grounds.PARTICIPANT, decider.id)

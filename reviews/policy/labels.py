@@ -11,6 +11,14 @@ def key(label: str) -> str:
     return unicodedata.normalize("NFKC", " ".join(label.split())).casefold()
 
 
+def edited(labels: Iterable[str], added: Iterable[str], removed: Iterable[str]) -> list[str]:
+    wanted, unwanted = cleaned(added), set(map(key, cleaned(removed)))
+    for label in wanted:
+        if key(label) in unwanted:
+            raise invalid("removeLabels", f"The label {label} is both added and removed. Choose one.")
+    return cleaned(label for label in (*labels, *wanted) if key(label) not in unwanted)
+
+
 def cleaned(labels: Iterable[str]) -> list[str]:
     """Each once, in its first spelling."""
     found: dict[str, str] = {}

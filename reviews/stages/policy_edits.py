@@ -52,11 +52,13 @@ def require_harmless(old: Policy, new: Policy) -> None:
             raise Refusal(Code.POLICY_PROTECTED, message, stageIndex=index)
 
 
-def first_policy(write: IssueWrite, given: Policy | None, default: Policy) -> None:
+def first_policy(write: IssueWrite, given: Policy | None, default: Policy, *, keep_default: bool = False) -> None:
     by_admin = write.actor.is_admin_of(write.issue.company_id)
-    policy = policies.at_creation(given, default, by_admin=by_admin)
-    if given and not by_admin:
+    replaces = by_admin and not keep_default
+    policy = policies.at_creation(given, default, by_admin=replaces)
+    if given and not replaces:
         check_terms(policy)
+    if given and not by_admin:
         require_harmless(default, policy)
     store_policy(write, policy)
 

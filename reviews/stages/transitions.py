@@ -16,20 +16,26 @@ from reviews.stages.kinds import is_voted_on, kind_of
 from reviews.stages.kinds.base import Ruling
 
 
-def submit(write: IssueWrite, status: str) -> None:
-    """Freeze the policy and open its first stage that is not yet approved. With no stages, done is done."""
+def submit(write: IssueWrite, status: str, *, to_override: bool = False) -> None:
+    """Freeze the policy and open its first stage that is not yet approved. With no stages, done is done.
+
+    Stages that an admin is about `to_override` need neither a revision nor anyone who could vote.
+    """
     issue, stages = write.issue, additions.for_submission(write)
     if not stages and status == Status.IN_REVIEW:
         raise Refusal(Code.NO_ELIGIBLE_PARTICIPANT, "The issue has no stages to review it. Add one, or set it to done.")
-    require_revision(issue.revision, stages)
+    if not to_override:
+        require_revision(issue.revision, stages)
     write.add_author(write.actor.id)
     seats.take_back_from_authors(write)
     # A rule's stage escalates instead, since no edit of this issue could staff it.
     voted_on = filter(is_voted_on, write.stages.policy)
-    if stage := rules.understaffed(voted_on, issue.author_ids):
+    if not to_override and (stage := rules.understaffed(voted_on, issue.author_ids)):
+        by_admin = write.actor.is_admin_of(issue.company_id)
+        advice = "Add one, or close the issue with an override." if by_admin else "Ask an admin to add one."
         raise Refusal(
             Code.NO_ELIGIBLE_PARTICIPANT,
-            f"Stage {stages.index(stage) + 1} has too few participants who are not authors. Ask an admin to add one.",
+            f"Stage {stages.index(stage) + 1} has too few participants who are not authors. {advice}",
             stageId=stage.public_id,
             approvalsNeeded=stage.approvals_needed,
         )

@@ -1,6 +1,6 @@
 """Every guard, by the promise that it keeps."""
 
-from tests.guards import calling_out, costs, isolation, landing, people, reviewing, team, waits
+from tests.guards import calling_out, commands, costs, isolation, landing, people, reviewing, team, waits
 from tests.guards.guard import guard
 
 OWNERSHIP, DECIDING, TRANSACTION = (
@@ -405,4 +405,5 @@ GUARDS = {
     **people.GUARDS,
     **isolation.GUARDS,
     **calling_out.GUARDS,
+    **commands.GUARDS,
 }

@@ -3,26 +3,10 @@ import subprocess
 import sys
 
 import pytest
-from click.testing import CliRunner
 
 from tests.server.cast import metric
-from tracker.cli.main import main
 
 TEXT = "Größe ✓ 👍\nsecond line\n"
-
-
-@pytest.fixture
-def baton(team):
-    """Runs an everyday command in this process: as the admin, or with `agent` or `token` as someone else."""
-
-    def invoke(*words, agent=None, token=None, input=None, exit_code=0, **env):
-        token = None if agent else token or team.server.credentials["token"]
-        own = {"BATON_TOKEN": token, "BATON_COMPANY_ID": team.company["id"], "BATON_RUN_ID": None}
-        result = CliRunner().invoke(main, words, input, team.environment(agent) | own | env, catch_exceptions=False)
-        assert result.exit_code == exit_code, result.output
-        return result.stderr if exit_code else result.stdout
-
-    return invoke
 
 
 def test_findings_labels_and_the_diff(team, baton):
@@ -197,8 +181,9 @@ def test_the_first_login_serves_a_person_on_this_machine_but_never_a_run(team, b
 
 
 def test_the_commands_load_no_django():
-    modules = "tracker.server.data, tracker.client.display, " + ", ".join(
-        f"tracker.cli.{name}" for name in ("main", "issue", "inbox", "agent", "mcp", "run", "work")
+    modules = "tracker.server.data, tracker.client.issue_page, " + ", ".join(
+        f"tracker.cli.{name}"
+        for name in ["main", "issue", "inbox", "agent", "mcp", "run", "work", "login", "member", "runs", "watch"]
     )
     code = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -3,12 +3,8 @@ import json
 import sys
 
 import pytest
-from mcp import Client, ClientSession, StdioServerParameters, stdio_client
+from mcp import ClientSession, StdioServerParameters, stdio_client
 from mcp.server.mcpserver.exceptions import ToolError
-
-from tracker.client import http
-from tracker.client.tools import tool_server
-from tracker.client.verbs import Verbs
 
 
 def test_an_mcp_client_under_baton_run_works_an_issue_and_sees_refusals_as_errors(team):
@@ -26,7 +22,7 @@ def test_an_mcp_client_under_baton_run_works_an_issue_and_sees_refusals_as_error
                     assert result.is_error == refused, result
                     return result.content[0].text if refused else json.loads(result.content[0].text)
 
-                assert len((await session.list_tools()).tools) == 18
+                assert len((await session.list_tools()).tools) == 25
                 assert [row["identifier"] for row in await call("inbox")] == [issue]
                 child = await call("create_issue", title="Follow-up", parent=issue, reviewers=["Qa"])
                 assert [row["id"] for row in await call("list_issues", statuses=["todo"])] == [child["id"]]
@@ -44,23 +40,6 @@ def test_an_mcp_client_under_baton_run_works_an_issue_and_sees_refusals_as_error
                 assert "forbidden" in await call("add_agent", refused=True, name="Twin")
 
     asyncio.run(asyncio.wait_for(converse(), 60))
-
-
-@pytest.fixture
-def call(team):
-    """Call one tool as an agent's client does. A tool error is raised as ToolError."""
-
-    async def converse(agent, tool, arguments):
-        async with Client(tool_server(lambda: Verbs(http.Client(team.server.url, agent["key"])))) as session:
-            return await session.call_tool(tool, arguments)
-
-    def call(agent, tool, /, **arguments):
-        result = asyncio.run(converse(agent, tool, arguments))
-        if result.is_error:
-            raise ToolError(result.content[0].text)
-        return json.loads(result.content[0].text)
-
-    return call
 
 
 def test_an_agent_asks_and_only_a_person_answers(team, call):

@@ -2,19 +2,20 @@
 
 import click
 
+from tracker.cli import completion
 from tracker.cli.everyday import company_option, json_option, print_json, say
 from tracker.client.verbs import Verbs
 
 
 @click.group()
 def agent() -> None:
-    """Add agents."""
+    """Add, list, pause and resume agents."""
 
 
 @agent.command()
 @click.argument("name")
 @click.option("--role", help="What it does, such as engineer or qa.")
-@click.option("--reports-to", metavar="AGENT", help="Its manager.")
+@click.option("--reports-to", metavar="AGENT", shell_complete=completion.agents, help="Its manager.")
 @click.option(
     "--on-lost-run",
     type=click.Choice(["retry", "confirm"]),
@@ -36,3 +37,47 @@ def add(
     else:
         say(f"Added {added['name']}. Its key, for BATON_AGENT_KEY, is shown only once:", aside=True)
         say(added["token"])
+
+
+@agent.command("list")
+@click.option("--all", "retired_too", is_flag=True, help="Also those that are retired.")
+@company_option
+@json_option
+def list_agents(retired_too: bool, company: str | None, as_json: bool) -> None:
+    """List the company's agents. `baton status` shows what they are doing."""
+    verbs = Verbs.from_environment(company)
+    agents = verbs.agents(retired_too=retired_too)
+    if as_json:
+        print_json(agents)
+    elif agents:
+        from tracker.client.display import print_agents  # scripts do not pay for loading rich
+
+        print_agents(agents, verbs.names(verbs.company_id))
+    else:
+        say("There are no agents. `baton agent add NAME` adds one.")
+
+
+@agent.command()
+@click.argument("name", metavar="AGENT", shell_complete=completion.agents)
+@company_option
+@json_option
+def pause(name: str, company: str | None, as_json: bool) -> None:
+    """Cancel an agent's runs, and give it no more work."""
+    paused = Verbs.from_environment(company).pause_agent(name)
+    if as_json:
+        print_json(paused)
+    else:
+        say(f"{paused['name']} is paused: its runs are cancelled, and reviews pass it over until you resume it.")
+
+
+@agent.command()
+@click.argument("name", metavar="AGENT", shell_complete=completion.agents)
+@company_option
+@json_option
+def resume(name: str, company: str | None, as_json: bool) -> None:
+    """Let a paused agent work again."""
+    resumed = Verbs.from_environment(company).resume_agent(name)
+    if as_json:
+        print_json(resumed)
+    else:
+        say(f"{resumed['name']} is active{', but over its budget for today' if resumed['overBudget'] else ''}.")

@@ -6,11 +6,13 @@ from typing import BinaryIO
 
 import click
 
+from tracker.cli import completion
 from tracker.client.errors import ClientError
 from tracker.client.text import decode, printable
 
 MAX_FILE_BYTES = 4 * 1024 * 1024 + 4  # the longest text that the server takes, in its widest encoding
 
+issue_argument = click.argument("name", metavar="ISSUE", shell_complete=completion.open_issues)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the server's reply as JSON.")
 company_option = click.option("--company", help="Its prefix, name or id, if you belong to more than one.")
 file_option = click.option(
@@ -42,6 +44,15 @@ def require_text(text: str | None, file: BinaryIO | None, what: str) -> str:
     if not found or found.isspace():
         raise click.UsageError(f"Give {what}: as TEXT, with --file, or on standard input.")
     return found
+
+
+def read_secret(what: str, *, twice: bool = False) -> str:
+    """Typed unseen, or from standard input, and so never in the shell's history or the list of processes."""
+    if sys.stdin.isatty():
+        return str(click.prompt(what, hide_input=True, confirmation_prompt=twice, err=True))
+    if not (secret := (read_text("-", None) or "").rstrip("\n")):
+        raise click.UsageError(f"{what} was expected on standard input, which is empty.")
+    return secret
 
 
 def print_json(reply: object) -> None:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import click
 
-from tracker.cli.everyday import file_option, json_option, print_json, require_text, say
+from tracker.cli.everyday import file_option, issue_argument, json_option, print_json, require_text, say
 from tracker.client.http import Json
 from tracker.client.verbs import Verbs
 
@@ -23,7 +23,7 @@ def read_finding(text: str) -> Json:
 
 
 @click.command()
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.option("--revision", help="Left out, the issue's.")
 @json_option
 def diff(name: str, revision: str | None, as_json: bool) -> None:
@@ -43,7 +43,7 @@ def diff(name: str, revision: str | None, as_json: bool) -> None:
 
 
 @click.command("findings")
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.option("--all", "resolved_too", is_flag=True, help="Also those that are resolved.")
 @json_option
 def list_findings(name: str, resolved_too: bool, as_json: bool) -> None:
@@ -53,7 +53,7 @@ def list_findings(name: str, resolved_too: bool, as_json: bool) -> None:
     if as_json:
         print_json(found)
     elif found:
-        from tracker.client.display import print_findings
+        from tracker.client.issue_page import print_findings
 
         print_findings(found, verbs.names(verbs.issue(name)["companyId"]))
     else:
@@ -61,7 +61,7 @@ def list_findings(name: str, resolved_too: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.argument("text", required=False)
 @file_option
 @click.option("--blocking", is_flag=True, help="Its stage does not pass while it is open.")

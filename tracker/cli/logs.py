@@ -5,9 +5,10 @@ import time
 
 import click
 
-from tracker.cli.everyday import say
+from tracker.cli.everyday import issue_argument, say
 from tracker.client.environment import everyday_client
 from tracker.client.http import Client, Json, issue_path
+from tracker.client.sentences import ending
 from tracker.client.text import WithoutEscapes, printable
 
 POLL_SECONDS = 0.5
@@ -16,7 +17,7 @@ BETWEEN_RUNS = ("run", "offered", "back_off", "outage", "reassessing")
 
 
 @click.command()
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.option("-f", "--follow", is_flag=True, help="Go on, from run to run, until no agent is about to work on it.")
 @click.option(
     "-n", "--runs", type=click.IntRange(1, 1000), default=10, show_default=True, help="How many of the latest."
@@ -69,8 +70,7 @@ class _Printer:
             self._is_mid_line = not shown.endswith("\n")
         if has_ended:
             self._ended.add(id)
-            result = run["result"] if isinstance(run["result"], dict) else {}
-            reason = result.get("reason") or ("exitCode" in result and f"exit status {result['exitCode']}")
+            reason = ending(run)
             self._aside(f"== {run['status']}{f': {reason}' if reason else ''} ==")
 
     def _aside(self, line: str) -> None:

@@ -4,6 +4,9 @@ from pkgutil import resolve_name
 from typing import NamedTuple
 
 import click
+from click.shell_completion import CompletionItem
+
+from tracker.cli.dashes import with_texts_last
 
 
 class Entry(NamedTuple):
@@ -33,12 +36,21 @@ SECTIONS = {
         "workspaces": Entry("tracker.cli.workspaces:workspaces", "Serve the workspace hook for git worktrees."),
     },
     "Everyday work": {
-        "issue": Entry("tracker.cli.issue:issue", "Create, read, submit and review issues."),
+        "issue": Entry("tracker.cli.issue:issue", "Create, read, change, submit and review issues."),
         "inbox": Entry("tracker.cli.inbox:inbox", "Show what waits for you."),
         "status": Entry("tracker.cli.status:status", "Show what is running, what waits and what is stuck."),
+        "watch": Entry("tracker.cli.watch:watch", "Print what happens, as it happens."),
+        "runs": Entry("tracker.cli.runs:runs", "List runs, and how they ended."),
         "logs": Entry("tracker.cli.logs:logs", "Print what an issue's runs have printed."),
         "cost": Entry("tracker.cli.cost:cost", "Show what runs have cost, by agent, issue or model."),
-        "agent": Entry("tracker.cli.agent:agent", "Add agents."),
+        "agent": Entry("tracker.cli.agent:agent", "Add, list, pause and resume agents."),
+        "member": Entry("tracker.cli.member:member", "Add people."),
+    },
+    "Set up this terminal": {
+        "login": Entry("tracker.cli.login:login", "Save a server's address and your key."),
+        "logout": Entry("tracker.cli.login:logout", "Forget them."),
+        "whoami": Entry("tracker.cli.login:whoami", "Show whom commands act as, and where."),
+        "completion": Entry("tracker.cli.completion:completion", "Print the completion script for a shell."),
     },
 }
 COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
@@ -53,6 +65,19 @@ class LazyGroup(click.Group):
             return None
         command: click.Command = resolve_name(COMMANDS[cmd_name].target)
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, words = super().resolve_command(ctx, args)
+        return name, command, with_texts_last(command, ctx, words) if command else words
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """From the table, since click would import every command for its summary."""
+        offered = [
+            CompletionItem(name, help=each.summary) for name, each in COMMANDS.items() if name.startswith(incomplete)
+        ]
+        return offered + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, entries in SECTIONS.items():

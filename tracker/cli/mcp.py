@@ -31,4 +31,6 @@ def mcp(company: str | None, without: tuple[str, ...] = ()) -> None:
             server.remove_tool(name)
         except ToolError:
             raise click.UsageError(f"There is no tool {name!r} to leave out.") from None
+    if "submit" in without and "close_issue" not in without:
+        server.remove_tool("close_issue")  # closing submits
     server.run()

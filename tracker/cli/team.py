@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tracker.cli.everyday import company_option, say
+from tracker.cli.everyday import company_option, issue_argument, say
 from tracker.client.environment import everyday_client
 from tracker.client.errors import ClientError
 from tracker.client.verbs import Verbs, duty_for
@@ -77,7 +77,7 @@ def apply(dry_run: bool, path: Path | None, company: str | None) -> None:
 
 
 @click.command()
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.option("--agent", help="Default: the one in baton.toml that the issue waits for.")
 @file_option
 def prompt(name: str, agent: str | None, path: Path | None) -> None:

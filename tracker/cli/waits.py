@@ -5,7 +5,8 @@ from typing import BinaryIO
 
 import click
 
-from tracker.cli.everyday import company_option, file_option, json_option, print_json, require_text, say
+from tracker.cli import completion
+from tracker.cli.everyday import company_option, file_option, issue_argument, json_option, print_json, require_text, say
 from tracker.client.errors import ClientError, Refused
 from tracker.client.http import Json
 from tracker.client.verbs import Verbs
@@ -14,7 +15,7 @@ PAGE = 100
 
 
 @click.command()
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.argument("text", required=False)
 @file_option
 @click.option("-o", "--option", "options", metavar="TEXT", multiple=True, help="An answer to suggest. Can be repeated.")
@@ -29,7 +30,7 @@ def ask(name: str, text: str | None, file: BinaryIO | None, options: tuple[str, 
 
 
 @click.command()
-@click.argument("name", metavar="ISSUE")
+@issue_argument
 @click.argument("text", required=False)
 @file_option
 @click.option("--question", metavar="ID", help="Needed only if several are open.")
@@ -44,7 +45,7 @@ def answer(name: str, text: str | None, file: BinaryIO | None, question: str | N
 
 
 @click.command()
-@click.argument("name", metavar="[ISSUE]", required=False)
+@click.argument("name", metavar="[ISSUE]", required=False, shell_complete=completion.open_issues)
 @click.option("--all", "every", is_flag=True, help="Every issue that was handed to a person after its last attempt.")
 @company_option
 @json_option

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import sys
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from tracker.client import logins
 from tracker.client.errors import ClientError
 from tracker.client.http import Client, is_local
 
@@ -19,10 +21,20 @@ def variable(name: str) -> str | None:
     return os.environ.get(name, "").strip() or None
 
 
+def in_a_run() -> bool:
+    return variable("BATON_RUN_ID") is not None
+
+
 def server_url() -> str:
-    url = (variable("BATON_URL") or DEFAULT_URL).rstrip("/").removesuffix("/api")
+    if named := variable("BATON_URL"):
+        return address(named, "BATON_URL")
+    return saved.url if (saved := _saved_login()) else DEFAULT_URL
+
+
+def address(text: str, what: str) -> str:
+    url = text.strip().rstrip("/").removesuffix("/api")
     if not _is_address(url):
-        raise ClientError(f"BATON_URL must be an address like {DEFAULT_URL}.")
+        raise ClientError(f"{what} must be an address like {DEFAULT_URL}.")
     return url
 
 
@@ -32,14 +44,37 @@ def agent_client() -> Client:
     return Client(server_url(), key)
 
 
+@dataclass(frozen=True)
+class Identity:
+    client: Client
+    source: str  # where the token came from
+    company: str | None
+
+
+def identity(*, stored: bool = True) -> Identity:
+    """A variable comes first. A person's `stored` token is for its own server only, and never for a run."""
+    url, company, hint = server_url(), variable("BATON_COMPANY_ID"), ""
+    for name in "BATON_TOKEN", "BATON_AGENT_KEY":
+        if token := _secret(name):
+            return Identity(Client(url, token, PATIENCE_IN_A_RUN) if in_a_run() else Client(url, token), name, company)
+    if stored and not in_a_run():
+        if (saved := _saved_login()) and saved.url == url:
+            client = Client(url, saved.token, if_rejected="That is your saved key. Give a new one to `baton login`.")
+            return Identity(client, str(logins.path()), company or saved.company)
+        hint = f" Your saved login is for {saved.url}, and not for {url}." if saved else " Or run `baton login`."
+        if is_local(url):
+            if first := _first_login(url, company):
+                return first
+            hint += " Or start a server of your own, with `baton up` or `baton serve`."
+    raise ClientError(f"Set BATON_TOKEN to your key, or BATON_AGENT_KEY to an agent's.{hint}")
+
+
 def everyday_client(*, first_login: bool = True) -> Client:
-    url, in_a_run = server_url(), variable("BATON_RUN_ID")
-    token, hint = _secret("BATON_TOKEN") or _secret("BATON_AGENT_KEY"), ""
-    if not token and first_login and not in_a_run and is_local(url):
-        token, hint = _first_login(), " Or start a server of your own, with `baton up` or `baton serve`."
-    if not token:
-        raise ClientError(f"Set BATON_TOKEN to your key, or BATON_AGENT_KEY to an agent's.{hint}")
-    return Client(url, token, PATIENCE_IN_A_RUN) if in_a_run else Client(url, token)
+    return identity(stored=first_login).client
+
+
+def _saved_login() -> logins.Login | None:
+    return None if in_a_run() else logins.read()
 
 
 def _is_address(url: str) -> bool:
@@ -53,16 +88,17 @@ def _is_address(url: str) -> bool:
 
 def _secret(name: str) -> str | None:
     secret = variable(name)
-    if secret and not re.fullmatch(r"[!-~]+", secret):
+    if secret and not logins.could_be_key(secret):
         raise ClientError(f"{name} holds spaces or other characters that no key has. Set it to the key alone.")
     return secret
 
 
-def _first_login() -> str | None:
+def _first_login(url: str, company: str | None) -> Identity | None:
     """The admin's token that `baton serve` wrote on this machine."""
     from tracker.server.data import DataDirectory  # slow to import, and not needed with a token
 
+    path = DataDirectory().credentials
     try:
-        return str(json.loads(DataDirectory().credentials.read_bytes())["token"])
+        return Identity(Client(url, str(json.loads(path.read_bytes())["token"])), str(path), company)
     except (OSError, ValueError, LookupError, TypeError):
         return None

@@ -1,5 +1,7 @@
 """What can go wrong on the way to the server. Each error prints as one sentence, with no traceback."""
 
+from typing import Self
+
 import click
 
 from tracker.client.text import printable
@@ -24,3 +26,7 @@ class Refused(ClientError):
     def __init__(self, status: int, code: str, sentence: str, details: object = None) -> None:
         super().__init__(f"{sentence} ({status} {code})")
         self.status, self.code, self.sentence, self.details = status, code, sentence, details
+
+    def with_advice(self, advice: str) -> Self:
+        self.message = f"{self.message}\n{advice}".rstrip()
+        return self

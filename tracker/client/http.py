@@ -16,6 +16,9 @@ from tracker.client.errors import ClientError, Refused, Unreachable
 
 Json = dict[str, Any]
 
+NULL = object()  # a field that is to be sent as null, where None would leave it out
+PAGE = 1000
+
 _TRY_AGAIN = {408, 429, 502, 503, 504}
 _backoff = wait_random_exponential(multiplier=0.2, max=2)
 
@@ -53,10 +56,18 @@ class Client:
     token: str = field(repr=False)
     patience: float = 5  # seconds for which a request is tried again
     timeout: float = 30  # seconds for which one try waits
+    if_rejected: str = ""  # what to do if the server does not take the token
 
     def get(self, path: str, **query: object) -> Any:
         given = urlencode({name: value for name, value in query.items() if value is not None}, errors="replace")
         return self.request("GET", f"{path}?{given}" if given else path)
+
+    def get_all(self, path: str, **query: object) -> list[Json]:
+        """Every page of a list."""
+        rows: list[Json] = []
+        while len(page := self.get(path, **query, limit=PAGE, offset=len(rows))) == PAGE:
+            rows += page
+        return [*rows, *page]
 
     def post(self, path: str, **fields: object) -> Any:
         return self.request("POST", path, fields)
@@ -72,7 +83,7 @@ class Client:
         """
         request = Request(f"{self.url}/api{path}", method=method, headers={"Authorization": f"Bearer {self.token}"})
         if fields is not None:
-            given = {name: value for name, value in fields.items() if value is not None}
+            given = {name: None if value is NULL else value for name, value in fields.items() if value is not None}
             request.data = json.dumps(given, ensure_ascii=False).encode(errors="backslashreplace")
             request.add_header("Content-Type", "application/json")
             if keyed:
@@ -104,7 +115,8 @@ class Client:
             reply: Any = None if status == 204 else json.loads(body)
             if status < 300:
                 return reply
-            raise Refused(status, reply["code"], reply["error"], reply.get("details"))
+            refusal = Refused(status, reply["code"], reply["error"], reply.get("details"))
+            raise refusal.with_advice(self.if_rejected) if status == 401 else refusal
         raise ClientError(f"{self.url} answered {status}, but not as Baton does. Check BATON_URL.")
 
     def _open(self, request: Request) -> HTTPResponse | HTTPError:

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import click
 import psutil
 
-from tracker.client.environment import BATON, DEFAULT_URL, variable
+from tracker.client.environment import BATON, DEFAULT_URL, server_url, variable
 from tracker.runner.processes import Identity
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
@@ -58,7 +58,8 @@ def local_server_if_needed() -> Iterator[DataDirectory | None]:
     data, address = DataDirectory(), urlsplit(DEFAULT_URL)
     assert address.hostname and address.port
     note = data.path / "started-by-up"
-    if variable("BATON_URL") or ((is_running := is_listening(address.hostname, address.port)) and not note.exists()):
+    is_named = variable("BATON_URL") or server_url() != DEFAULT_URL
+    if is_named or ((is_running := is_listening(address.hostname, address.port)) and not note.exists()):
         yield None
         return
     data.create()

@@ -58,10 +58,10 @@ class CompanyActivity(Endpoint):
     queryset = Event.objects.none()
 
     @operation(query=inputs.Page)
-    def get(self, company: Company, query: dict[str, Any]) -> Iterator[EventShape]:
-        """List the company's events, newest first."""
+    def get(self, company: Company, query: dict[str, Any]) -> Iterator[FeedEntry]:
+        """List the company's events, newest first. The feed can be followed from the cursor of any."""
         rows = ActivityFilters.narrow(company_events(company.id).reverse(), self.request)
-        return _listed(rows, query)
+        return map(events.as_feed_entry, each_in_full(rows[inputs.page(query)], "details"))
 
 
 class IssueActivity(Endpoint):

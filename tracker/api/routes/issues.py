@@ -10,7 +10,9 @@ from django.urls import path
 from rest_framework import serializers
 
 from reviews import limits
-from reviews.actions.issues import create_issue, update_issue
+from reviews.actions.issues import Updated, create_issue, update_issue
+from reviews.actions.overriding import close_by_override
+from reviews.actors import Actor
 from reviews.issues.editing import Changes
 from reviews.models import Company, Issue, Participant, Priority, Status, WaitReason
 from reviews.policy.policies import Policy
@@ -19,6 +21,7 @@ from reviews.queries.graph import neighbours
 from reviews.queries.issues import Snapshot
 from reviews.queries.search import search
 from reviews.queries.texts import with_texts
+from reviews.refusals import invalid
 from tracker.api import inputs
 from tracker.api.endpoint import Endpoint, operation
 from tracker.api.filtering import AnyOf, Filters
@@ -27,6 +30,10 @@ from tracker.api.policy_input import PolicyInput, label_list
 from tracker.api.shapes import comments as comment_shapes
 from tracker.api.shapes import documents as document_shapes
 from tracker.api.shapes import issues as shapes
+
+
+def blocker_list() -> inputs.BoundedList:
+    return inputs.BoundedList(child=inputs.Id(), max_length=limits.BLOCKERS, required=False, source="blocked_by_ids")
 
 
 class ReviewRequestInput(inputs.Input):
@@ -41,9 +48,7 @@ class IssueFields(inputs.Body):
     status = inputs.Choice(Status.values, required=False)
     priority = inputs.Choice(Priority.values, required=False)
     parent_id = optional_id()
-    blocked_by_issue_ids = inputs.BoundedList(
-        child=inputs.Id(), max_length=limits.BLOCKERS, required=False, source="blocked_by_ids"
-    )
+    blocked_by_issue_ids = blocker_list()
     assignee_agent_id = optional_id()
     assignee_user_id = optional_id()
     responsible_user_id = optional_id()
@@ -65,12 +70,26 @@ class IssueFields(inputs.Body):
 
 class NewIssue(IssueFields):
     title = Text(limits.TITLE_LENGTH)
+    keep_default_policy = serializers.BooleanField(
+        required=False, help_text="An admin's stages go in front of the default policy, and do not replace it."
+    )
+
+
+class ExpectedInput(inputs.Input):
+    status = inputs.Choice(Status.values, required=False)
+    blocked_by_issue_ids = blocker_list()
 
 
 class IssueUpdate(IssueFields):
     comment = OptionalText(limits.TEXT_LENGTH)
     opening_id = optional_id()
     reopen = serializers.BooleanField(required=False)
+    add_labels = label_list()
+    remove_labels = label_list()
+    expected = ExpectedInput(required=False, source="seen_fields", help_text="Refuse unless these are still so.")
+    override = serializers.BooleanField(
+        required=False, help_text="With the status `done` and a comment, an admin passes every stage that is left."
+    )
 
 
 class IssueFilters(Filters):
@@ -117,6 +136,11 @@ class UpdatedIssue(shapes.IssueShape):
     changes: dict[str, dict[str, Any]]
 
 
+def _created(actor: Actor, company: Company, body: dict[str, Any]) -> shapes.IssueShape:
+    keep = body.pop("keep_default_policy", False)
+    return shapes.issue(create_issue(actor, company, cast(Changes, body), keep_default_policy=keep))
+
+
 class CompanyIssues(Endpoint):
     filterset_class = IssueFilters
     queryset = Issue.objects.none()
@@ -130,16 +154,16 @@ class CompanyIssues(Endpoint):
         return map(shapes.issue, with_texts(found, lambda snapshot: snapshot.issue, *issues.LONG_TEXTS))
 
     @operation(201, body=NewIssue)
-    def post(self, company: Company, body: Changes) -> shapes.IssueShape:
+    def post(self, company: Company, body: dict[str, Any]) -> shapes.IssueShape:
         """Create an issue."""
-        return shapes.issue(create_issue(self.actor, company, body))
+        return _created(self.actor, company, body)
 
 
 class Children(Endpoint):
     @operation(201, body=NewIssue)
-    def post(self, issue: Issue, body: Changes) -> shapes.IssueShape:
+    def post(self, issue: Issue, body: dict[str, Any]) -> shapes.IssueShape:
         """Create a child of the issue."""
-        return shapes.issue(create_issue(self.actor, issue.company, body | Changes(parent_id=issue.id)))
+        return _created(self.actor, issue.company, body | {"parent_id": issue.id})
 
 
 class OneIssue(Endpoint):
@@ -171,12 +195,21 @@ class OneIssue(Endpoint):
         Outside review, `done` or `in_review` submits. Under review, `done` approves and any other open status requests
         changes; both need a `comment`.
         """
-        options = {name: body.pop(name) for name in ("comment", "opening_id", "reopen") if name in body}
-        if "policy" in body:
-            body["policy"] = body["policy"] or Policy()
-        done = update_issue(self.actor, issue, cast(Changes, body), client_request_id=self.client_request_id, **options)
+        options = {name: body.pop(name) for name in ("comment", "opening_id", "seen_fields") if name in body}
+        done = (self._override if body.pop("override", False) else self._update)(issue, body, options)
         comment = comment_shapes.new_comment(done.comment, issue.company_id, done.verdict) if done.comment else None
         return {**shapes.issue(done.snapshot), "comment": comment, "changes": done.changes}
+
+    def _update(self, issue: Issue, body: dict[str, Any], options: dict[str, Any]) -> Updated:
+        options |= {name: body.pop(name) for name in ("reopen", "add_labels", "remove_labels") if name in body}
+        if "policy" in body:
+            body["policy"] = body["policy"] or Policy()
+        return update_issue(self.actor, issue, cast(Changes, body), client_request_id=self.client_request_id, **options)
+
+    def _override(self, issue: Issue, body: dict[str, Any], options: dict[str, Any]) -> Updated:
+        if body != {"status": Status.DONE}:
+            raise invalid("override", "An override goes with the status done and a comment, and with no edit.")
+        return close_by_override(self.actor, issue, **options)
 
 
 urlpatterns = [

@@ -35,6 +35,10 @@ class NewMember(inputs.Body):
     )
 
 
+class MemberPage(inputs.Page):
+    email = inputs.Text(limits.EMAIL_LENGTH, required=False, help_text="Only those who have this address.")
+
+
 class MemberShape(TypedDict):
     userId: UUID
     username: str
@@ -57,10 +61,12 @@ class MembersEndpoint(Endpoint):
 
 
 class Members(MembersEndpoint):
-    @operation(query=inputs.Page)
+    @operation(query=MemberPage)
     def get(self, company: Company, query: dict[str, Any]) -> list[MemberShape]:
         """List the company's people."""
         rows = company.memberships.select_related("user").order_by("created_at")
+        if "email" in query:
+            rows = rows.filter(user__email__iexact=query["email"])
         return [shape(row) for row in rows[inputs.page(query)]]
 
     @operation(201, body=NewMember)
