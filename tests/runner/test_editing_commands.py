@@ -84,7 +84,7 @@ def test_closing_cancelling_and_reopening(team, baton):
     assert "Reopen it first" in baton("issue", "edit", issue, "--status", "todo", exit_code=1)
     assert f"Reopened {issue}. It is todo" in baton("issue", "reopen", issue, "It is back")
     assert json.loads(baton("issue", "close", issue, "--cancel", "--json"))["status"] == "cancelled"
-    assert [each["body"] for each in team.get(f"/issues/{issue}/comments")] == ["By hand", "It is back"]
+    assert [each["body"] for each in team.get(f"/issues/{issue}/comments")] == ["It is back", "By hand"]
 
 
 def test_a_submission_is_not_called_closed_and_closing_is_no_vote(team, baton, ann):
@@ -134,9 +134,9 @@ def test_replacing_the_default_policy_is_said_and_can_be_avoided(team, baton, ad
         return kinds(team.get(f"{team.path}/issues")[0]), said
 
     stages, said = create("--reviewer", "Peer")
-    assert stages == ["review"] and "has no review by 1 of Qa, no approval by 1 of admin." in said
+    assert stages == ["review"] and "has no review by Qa, no approval by admin." in said
     assert "--keep-default" in said and "REPLACE" in baton("issue", "create", "-h")
-    assert "has no approval by 1 of admin." in create("--reviewer", "Qa", "--json")[1]
+    assert "has no approval by admin." in create("--reviewer", "Qa", "--json")[1]
     added = ["review", "review", "approval"], ""
     assert create("--reviewer", "Peer", "--keep-default") == create("--reviewer", "Peer", token=ann["token"]) == added
     assert create() == create("--reviewer", "Qa", "--approver", "me") == (["review", "approval"], "")

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from contextlib import closing
@@ -34,7 +35,7 @@ def test_events_are_told_with_names(team, baton, watch):
     baton("issue", "submit", issue, agent=team.dev)
     baton("issue", "assign", other, "me")
     told = [" ".join(line.split()[3:]) for line in watch("--after", "0")]
-    assert rf"admin {issue} created: A \x1b[2J task" in told and f"Dev {issue} stage pinned: Qa" in told
+    assert rf"admin {issue} created: A \x1b[2J task" in told and f"Dev {issue} stage pinned: review, Qa" in told
     assert told[-1] == f"admin {other} updated: assignee admin"
     assert [line.split()[4] for line in watch(other)] == [other] * len(team.get(f"/issues/{other}/activity"))
     assert len(watch("-n", "3")) == 3 and watch("-n", "0") == []
@@ -68,10 +69,11 @@ def test_lost_replies_lose_and_repeat_nothing_but_a_refusal_ends_it(team, monkey
 
 
 def test_it_ends_quietly_when_its_reader_does(team):
-    process = team.start("watch", "-n", "1", stdout=subprocess.PIPE)
-    assert process.stdout.readline()
-    process.stdout.close()
-    process.stdout = None
+    reading, writing = os.pipe()
+    with os.fdopen(reading) as reader, os.fdopen(writing, "w") as writer:
+        process = team.start("watch", "-n", "1", stdout=writer)
+        writer.close()
+        assert reader.readline()
     assert (process.wait(30), team.log) == (0, "")
 
 

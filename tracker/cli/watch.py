@@ -63,8 +63,9 @@ def _exit_with_the_reader() -> None:
         os._exit(0)
 
     with suppress(OSError):
-        if sys.stdout is sys.__stdout__ and stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode):
-            threading.Thread(target=wait, args=[sys.stdout.fileno()], daemon=True).start()
+        descriptor = sys.stdout.fileno()
+        if sys.stdout is sys.__stdout__ and stat.S_ISFIFO(os.fstat(descriptor).st_mode):
+            threading.Thread(target=wait, args=[descriptor], daemon=True).start()
 
 
 class _Describer:
@@ -91,7 +92,8 @@ class _Describer:
             told.append("by an override")
         person = details.get("participant") or details
         agent_id = event["entityId"] if event["entityType"] == "agent" else person.get("agentId")
-        if (id := agent_id or person.get("userId")) and self._name(id) not in told:
+        id = agent_id or person.get("userId")
+        if id and self._name(id) not in told and (id != event["actorId"] or "participant" in details):
             told.append(self._name(id))
         if event["action"] == "issue.updated":
             changes = details["changes"]

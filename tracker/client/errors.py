@@ -1,7 +1,5 @@
 """What can go wrong on the way to the server. Each error prints as one sentence, with no traceback."""
 
-from typing import Self
-
 import click
 
 from tracker.client.text import printable
@@ -23,10 +21,9 @@ class Unreachable(ClientError):
 class Refused(ClientError):
     """The server's final answer."""
 
-    def __init__(self, status: int, code: str, sentence: str, details: object = None) -> None:
-        super().__init__(f"{sentence} ({status} {code})")
+    def __init__(self, status: int, code: str, sentence: str, details: object = None, advice: str = "") -> None:
+        super().__init__(f"{sentence} ({status} {code})\n{advice}".rstrip())
         self.status, self.code, self.sentence, self.details = status, code, sentence, details
 
-    def with_advice(self, advice: str) -> Self:
-        self.message = f"{self.message}\n{advice}".rstrip()
-        return self
+    def with_advice(self, advice: str) -> "Refused":
+        return Refused(self.status, self.code, self.sentence, self.details, advice)

@@ -117,9 +117,8 @@ def _link(link: Json) -> tuple[str, str]:
 
 
 def _attempts(issue: Json, names: Names) -> Iterable[tuple[str, str]]:
-    if issue["attempts"]:
-        yield "Attempts", f"{issue['attempts']} since it last moved"
-    yield from _under("Latest runs", (_run(run, names) for run in issue.get("runs", ())))
+    count = [f"{issue['attempts']} since it last moved"] if issue["attempts"] else []
+    return _under("Attempts", [*count, *(_run(run, names) for run in issue.get("runs", ()))])
 
 
 def _run(run: Json, names: Names) -> str:

@@ -95,9 +95,10 @@ def ending(run: Json) -> str | None:
     return str(reason) if reason else None
 
 
-def stage(stage: Json, names: Names) -> str:
+def stage(stage: Json, names: Names, *, in_prose: bool = False) -> str:
     if people := ", ".join(name_of(participant, names) for participant in stage["participants"]):
-        terms = f"by {stage['approvalsNeeded']} of {people}"
+        is_alone = in_prose and len(stage["participants"]) == 1
+        terms = f"by {people}" if is_alone else f"by {stage['approvalsNeeded']} of {people}"
     else:
         terms = f"of {', '.join(stage['checks'])}" if "checks" in stage else "by Baton" if stage["auto"] else "by hand"
     rule = stage.get("rule")
@@ -107,6 +108,6 @@ def stage(stage: Json, names: Names) -> str:
 def stages_missing(wanted: Json | None, policy: Json | None, names: Names) -> str:
     """Those of one policy that the other lacks."""
     of_wanted, of_policy = (
-        Counter(stage(s, names) for s in (each or {}).get("stages", ())) for each in (wanted, policy)
+        Counter(stage(s, names, in_prose=True) for s in (each or {}).get("stages", ())) for each in (wanted, policy)
     )
     return ", no ".join((of_wanted - of_policy).elements())

@@ -136,9 +136,13 @@ class UpdatedIssue(shapes.IssueShape):
     changes: dict[str, dict[str, Any]]
 
 
+def _taken_from(body: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: body.pop(name) for name in names if name in body}
+
+
 def _created(actor: Actor, company: Company, body: dict[str, Any]) -> shapes.IssueShape:
-    keep = body.pop("keep_default_policy", False)
-    return shapes.issue(create_issue(actor, company, cast(Changes, body), keep_default_policy=keep))
+    options = _taken_from(body, "keep_default_policy")
+    return shapes.issue(create_issue(actor, company, cast(Changes, body), **options))
 
 
 class CompanyIssues(Endpoint):
@@ -195,13 +199,13 @@ class OneIssue(Endpoint):
         Outside review, `done` or `in_review` submits. Under review, `done` approves and any other open status requests
         changes; both need a `comment`.
         """
-        options = {name: body.pop(name) for name in ("comment", "opening_id", "seen_fields") if name in body}
+        options = _taken_from(body, "comment", "opening_id", "seen_fields")
         done = (self._override if body.pop("override", False) else self._update)(issue, body, options)
         comment = comment_shapes.new_comment(done.comment, issue.company_id, done.verdict) if done.comment else None
         return {**shapes.issue(done.snapshot), "comment": comment, "changes": done.changes}
 
     def _update(self, issue: Issue, body: dict[str, Any], options: dict[str, Any]) -> Updated:
-        options |= {name: body.pop(name) for name in ("reopen", "add_labels", "remove_labels") if name in body}
+        options |= _taken_from(body, "reopen", "add_labels", "remove_labels")
         if "policy" in body:
             body["policy"] = body["policy"] or Policy()
         return update_issue(self.actor, issue, cast(Changes, body), client_request_id=self.client_request_id, **options)

@@ -67,6 +67,9 @@ class Session:
             *(("user", (member["userId"], member["username"])) for member in members),
         ]
 
+    def _forget_names(self) -> None:
+        vars(self).pop("everyone", None)
+
     def _within(self, company_id: str) -> Self:
         """For a verb about an issue, whose company settles what names mean."""
         other = type(self)(self.client, company_id)

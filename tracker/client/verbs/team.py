@@ -19,6 +19,7 @@ class Staffing(Session):
         agent = self.client.post(
             f"{self._company_path}/agents", name=name, role=role, reportsTo=manager, onLostRun=on_lost_run
         )
+        self._forget_names()
         return {**agent, "token": self.client.post(f"/agents/{agent['id']}/keys", name="first key")["token"]}
 
     def agents(self, *, retired_too: bool = False) -> list[Json]:
@@ -49,6 +50,7 @@ class Staffing(Session):
         member = dict(
             self.client.post(path, username=username, role=role, email=email, password=password, existingLogin=existing)
         )
+        self._forget_names()
         if key:
             member["token"] = self.client.post(f"{path}/{member['userId']}/keys", name="first key")["token"]
         return member
