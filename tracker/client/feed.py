@@ -24,8 +24,8 @@ class Feed:
     def latest(self, count: int = 0) -> tuple[list[Json], int]:
         """The last events, oldest first, and the cursor from which to follow."""
         path = f"/companies/{self.company_id}/activity"
-        end = next((event["cursor"] for event in self.client.get(path, limit=1)), 0)
-        events = self.client.get(path, entityId=self.issue_id, limit=count) if count else []
+        end = next((event["cursor"] for event in self.client.get(path, withCursor="true", limit=1)), 0)
+        events = self.client.get(path, withCursor="true", entityId=self.issue_id, limit=count) if count else []
         return [event for event in reversed(events) if event["cursor"] <= end], end
 
     def follow(self, after: int) -> Iterator[Json]:

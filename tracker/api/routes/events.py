@@ -1,7 +1,7 @@
 """The event log: as activity, newest first, and as a feed to follow."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NotRequired, cast
 from uuid import UUID
 
 import django_filters
@@ -24,6 +24,14 @@ class FeedQuery(inputs.Query):
     after = serializers.IntegerField(min_value=0, max_value=2**63 - 1, default=0, help_text="The last cursor seen.")
     limit = inputs.Limit()
     wait_seconds = inputs.wait_seconds()
+
+
+class ActivityPage(inputs.Page):
+    with_cursor = serializers.BooleanField(default=False, help_text="Give each event's place in the feed too.")
+
+
+class ActivityEntry(EventShape):
+    cursor: NotRequired[int]
 
 
 class ActivityFilters(Filters):
@@ -57,11 +65,12 @@ class CompanyActivity(Endpoint):
     filterset_class = ActivityFilters
     queryset = Event.objects.none()
 
-    @operation(query=inputs.Page)
-    def get(self, company: Company, query: dict[str, Any]) -> Iterator[FeedEntry]:
-        """List the company's events, newest first. The feed can be followed from the cursor of any."""
+    @operation(query=ActivityPage)
+    def get(self, company: Company, query: dict[str, Any]) -> Iterator[ActivityEntry]:
+        """List the company's events, newest first."""
         rows = ActivityFilters.narrow(company_events(company.id).reverse(), self.request)
-        return map(events.as_feed_entry, each_in_full(rows[inputs.page(query)], "details"))
+        shape = events.as_feed_entry if query["with_cursor"] else events.as_json
+        return (cast(ActivityEntry, shape(row)) for row in each_in_full(rows[inputs.page(query)], "details"))
 
 
 class IssueActivity(Endpoint):
