@@ -28,8 +28,8 @@ GUARDS = {
     ),
     "labels-under-the-lock": guard(
         "reviews/actions/issues.py",
-        'changes.get("labels", write.issue.labels)',
-        'changes.get("labels", seen.labels)',
+        "    only_talks = ",
+        "    changes = Changes(labels=Issue.objects.get(id=seen.id).labels) | changes\n    only_talks = ",
         "tests/issues/test_partial_edits.py::test_a_label_edit_that_waited_keeps_the_rivals",
     ),
 }

@@ -73,7 +73,7 @@ class Session:
     def _within(self, company_id: str) -> Self:
         """For a verb about an issue, whose company settles what names mean."""
         other = type(self)(self.client, company_id)
-        other.me = self.me
+        other.company_id = company_id
         return other
 
     @contextmanager
