@@ -21,6 +21,9 @@ class Unreachable(ClientError):
 class Refused(ClientError):
     """The server's final answer."""
 
-    def __init__(self, status: int, code: str, sentence: str, details: object = None) -> None:
-        super().__init__(f"{sentence} ({status} {code})")
+    def __init__(self, status: int, code: str, sentence: str, details: object = None, advice: str = "") -> None:
+        super().__init__(f"{sentence} ({status} {code})\n{advice}".rstrip())
         self.status, self.code, self.sentence, self.details = status, code, sentence, details
+
+    def with_advice(self, advice: str) -> "Refused":
+        return Refused(self.status, self.code, self.sentence, self.details, advice)
