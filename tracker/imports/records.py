@@ -41,6 +41,8 @@ class Record:
     closed_at: datetime | None = None
     # The fields that the file has no column or member for. A repeated import leaves those alone.
     absent: frozenset[str] = frozenset()
+    # An unrelated file could give the same key, as with row 1 of two sheets. A match needs more evidence than the key.
+    vague: bool = False
 
 
 @dataclass(frozen=True)
