@@ -27,9 +27,8 @@ def read(entries: list[Entry], intake: Intake) -> None:
 
 
 def _is_work(entry: Entry) -> bool:
-    line_type = entry.raw.get("_type") or "issue"
-    kind, status = (fold(str(entry.get(name))) for name in ("issue_type", "status"))
-    return fold(str(line_type)) == "issue" and kind not in _MACHINERY and status != "tombstone"
+    is_issue = "_type" not in entry.raw or entry.keyword("_type") == "issue"
+    return is_issue and entry.keyword("issue_type") not in _MACHINERY and entry.keyword("status") != "tombstone"
 
 
 def _record(entry: Entry, left_out: set[str], intake: Intake) -> Record:

@@ -1,6 +1,7 @@
 """The objects in a JSON file, whether it holds an array, several in a row, or one object to a line."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from datetime import datetime
@@ -12,6 +13,7 @@ from tracker.imports.words import fold
 _OPENING = re.compile(r'\s*(?:\{\s*(?:["\'}]|\Z)|\[\s*(?:[\[\]{"]|null|\Z))')
 _OBJECT_LINE = re.compile(r'(?:.*\n){0,5}?(?:\[\s*)?\{\s*"\w+" ?:')
 _BETWEEN = re.compile(r"[\s,\[\]\ufeff]*")
+_ASIDE = re.compile(r"(?:```|//|#).*")  # a code fence or a comment
 _FIRST_MEMBER = re.compile(r'\{\s*("\w{1,50}")')
 _MOST_FAULTS = 100  # in one array, where each costs a pass over the text before it
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -27,11 +29,11 @@ class Entry:
     def __init__(self, raw: dict[str, Any], place: str, intake: Intake) -> None:
         self.raw = raw
         self.place = place
-        self._members = {fold(name): value for name, value in raw.items()}
+        self._members = dict(zip(map(fold, raw), raw.values(), strict=True))
         self._intake = intake
 
     def has(self, *names: str) -> bool:
-        return any(fold(name) in self._members for name in names)
+        return not self._members.keys().isdisjoint(map(fold, names))
 
     def get(self, name: str) -> object:
         return self._members.get(fold(name))
@@ -43,11 +45,16 @@ class Entry:
             if isinstance(value, str):
                 if value.strip():
                     return value
-            elif type(value) is int or type(value) is float:
+            elif type(value) is int or (type(value) is float and math.isfinite(value)):
                 return str(value).removesuffix(".0")
             elif value is not None:
                 self._wrong(name, "text")
         return ""
+
+    def keyword(self, name: str) -> str:
+        """Folded, for a member that only decides what becomes of the entry."""
+        value = self.get(name)
+        return fold(value) if isinstance(value, str) else ""
 
     def word(self, *names: str) -> str:
         return self.text(*names).strip()
@@ -63,6 +70,8 @@ class Entry:
     def children(self, name: str, *, bare: str) -> list["Entry"]:
         """The objects in a member, which may hold one or a list. A text or number stands for `{bare: it}`."""
         value = self.get(name)
+        if value is None:
+            return []
         if isinstance(value, dict):
             value = value.get("nodes", value)
         children = []
@@ -106,6 +115,9 @@ def _values(text: str, intake: Intake) -> Iterator[tuple[int, object]]:
             counted = at
             if at == len(piece):
                 break
+            if aside := _ASIDE.match(piece, at):
+                at = aside.end()
+                continue
             try:
                 value, at = _decode(piece, at)
             except (ValueError, RecursionError) as error:

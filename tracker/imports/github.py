@@ -89,11 +89,12 @@ def _record(entry: Entry, intake: Intake) -> Record:
 
 def _is_pull_request(entry: Entry) -> bool:
     marked = entry.get("pull_request") is not None or entry.get("is_pull_request") is True or entry.has("head_ref_name")
-    return marked or bool(_PULL_REQUEST.search(str(entry.get("url"))))
+    return marked or (isinstance(url := entry.get("url"), str) and bool(_PULL_REQUEST.search(url)))
 
 
 def _number(entry: Entry) -> str:
-    return entry.word("number").removeprefix("#")
+    number = entry.word("number").removeprefix("#")
+    return number if number.isdecimal() else ""
 
 
 def _address(entry: Entry, intake: Intake) -> str:
@@ -120,7 +121,7 @@ def _state(entry: Entry, record: Record, intake: Intake) -> State:
     else:
         closed = entry.get("closed") is True if entry.has("closed") else record.closed_at
         state = "done" if closed else "open"
-    dropped = STATES.get(fold(entry.word("state_reason"))) == "cancelled"
+    dropped = STATES.get(entry.keyword("state_reason")) == "cancelled"
     return "cancelled" if state == "done" and dropped else state
 
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import cache
 
 from tracker.imports.intake import Intake, Unreadable, describe, shown, someone
@@ -66,9 +67,9 @@ _SOURCES = {
     "updated_at": ("updated",),
     "closed_at": ("resolved",),
 }
+_UNDATED = datetime.max.replace(tzinfo=UTC)
 _KEY = re.compile(r"\w+-\d+")
 _QUALIFIED = re.compile(r"([^()]+)\((.+)\)")  # such as "Custom field (Team)"
-_CUSTOM = re.compile("custom|personnalis|personaliz|benutzerdef")
 _INWARD = re.compile("inward|entrant|entrada|interno|eingehend")
 _OUTWARD = re.compile("outward|sortant|saliente|salida|saida|externo|ausgehend")
 _BLOCKS = re.compile("bloc|bloq")
@@ -84,20 +85,22 @@ def recognises(headings: list[str]) -> bool:
 class _Layout:
     """The columns whose headings a site makes up: links and custom fields."""
 
-    def __init__(self, header: Header) -> None:
+    def __init__(self, header: Header, intake: Intake) -> None:
         self.blocked_by: list[int] = []
         self.blocks: list[int] = []
         self.details: dict[str, list[int]] = {name: header.positions.get(name, []) for name in _DETAILS}
         for at, heading in enumerate(header.headings):
-            if not (found := _QUALIFIED.fullmatch(heading)):
+            if fold(heading) in COLUMNS or not (found := _QUALIFIED.fullmatch(heading)):
                 continue
             kind, name = fold(found[1]), found[2]
             inward, outward = _INWARD.search(kind), _OUTWARD.search(kind)
             if (inward or outward) and _BLOCKS.match(fold(name)):
                 (self.blocked_by if inward else self.blocks).append(at)
-            elif inward or outward:
+            elif inward or outward or fold(name) == "blocks":
                 self.details.setdefault(heading, []).append(at)
-            elif _CUSTOM.search(kind) and fold(name) not in _BOOKKEEPING:
+                if fold(name) == "blocks":
+                    intake.warn_once("file", f"{shown(heading)} does not say who blocks whom, and was kept as text.")
+            elif fold(name) not in _BOOKKEEPING:
                 self.details[name] = [*self.details.get(name, []), at]
         self.absent = header.lacks(_SOURCES) | (set() if self.blocked_by else {"blockers"})
 
@@ -111,7 +114,7 @@ def read(table: Table, intake: Intake) -> None:
     layout = cache(_Layout)
     blocking = []
     for row in rows:
-        name, columns = _name(row), layout(row.header)
+        name, columns = _name(row), layout(row.header, intake)
         if not (_KEY.fullmatch(name) or name.isdecimal()):
             intake.skip(row.place, f"It has no issue key such as PAY-12{name and ', but ' + shown(name)}.")
             continue
@@ -161,7 +164,7 @@ def _record(row: Row, layout: _Layout, names: dict[str, str], intake: Intake) ->
         labels=[label for cell in row.texts("labels") for label in cell.replace(",", " ").split()],
         creator=someone(row.word("reporter") or row.word("creator")),
         assignee=None if fold(row.word("assignee")) == "unassigned" else someone(row.word("assignee")),
-        comments=list(_remarks(row, names, intake)),
+        comments=sorted(_remarks(row, names, intake), key=lambda remark: remark.created_at or _UNDATED),
         created_at=row.date("created", intake),
         updated_at=row.date("updated", intake),
         closed_at=row.date("resolved", intake),

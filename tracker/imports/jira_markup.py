@@ -32,7 +32,7 @@ def markdown(text: str, names: Mapping[str, str]) -> str:
     while (opening := _CODE.search(text, at)) and (end := text.find(f"{{{opening[1]}}}", opening.end())) >= 0:
         code = text[opening.end() : end].strip("\n")
         language = opening[2] if (opening[2] or "").isalnum() else ""
-        fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
+        fence = "`" * max((len(run) + 1 for run in re.findall("```+", code)), default=3)
         parts += [_INLINE.sub(inline, text[at : opening.start()]).strip("\n"), f"{fence}{language}\n{code}\n{fence}"]
         at = end + len(opening[1]) + 2
     rest = _INLINE.sub(inline, text[at:])

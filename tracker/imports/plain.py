@@ -91,12 +91,14 @@ def _record(row: Row, absent: frozenset[str], spare: list[tuple[str, int]], inta
         labels=row.words("labels"),
         creator=_person(row.word("creator")),
         assignee=_person(row.word("assignee")),
-        comments=[Remark(text) for text in row.texts("comments")],
+        comments=[Remark(text) for text in row.texts("comments") if not text.strip().isdecimal()],
         created_at=row.date("created_at", intake),
         updated_at=row.date("updated_at", intake),
         closed_at=row.date("closed_at", intake),
         absent=absent - {"state"} if "closed_at" not in absent else absent,
     )
+    if row.word("comments").lstrip("0").isdecimal():
+        intake.warn_once(row.place, "Its comments are only counted. Their text is not in the file.")
     if "state" not in record.absent:
         record.state = intake.state(row.place, status, otherwise="done" if record.closed_at else "open")
     return record

@@ -80,8 +80,7 @@ def _read_json(text: str, kind: str | None, intake: Intake) -> None:
     intake.reading.kind = kind = kind or _kind_of([raw for _, raw in found])
     if kind == "baton":
         raise Unreadable("Baton's own export is not read yet.")
-    else:
-        _DOCUMENTS[kind]([Entry(raw, place, intake) for place, raw in found], intake)
+    _DOCUMENTS[kind]([Entry(raw, place, intake) for place, raw in found], intake)
 
 
 def _kind_of(found: list[dict[str, Any]]) -> str:

@@ -15,7 +15,7 @@ _ONE_COLUMN = "\x1f"  # a delimiter that nobody types, so that commas in a bare 
 _MOST_TITLE_ROWS = 50
 _GUARD = re.compile(r"'(?='*(?:[\t\n]|\s*[-=+@<>\uff0b\uff0d\uff1d\uff20]))")
 _WHOLE_NUMBER = re.compile(r"#?(\d+)(?:[.,]0)?")
-_TOTAL = re.compile(r"(?:grand |sub)?(?:totals?|sum|summe|gesamt|count)\b[\W\d]*(?:issues|rows|items)?\W*", re.I)
+_TOTAL = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt)(?:\W+\d+(?: issues| rows| items)?)?\W*")
 _NOT_A_FIGURE = re.compile(r"[^\W\d]")
 
 Columns = Mapping[str, str]  # from a folded heading to the field that its column holds
@@ -76,16 +76,19 @@ class Table:
         """Finds the header: the first row with a title column, unless one just below has more known columns."""
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
         self._lines = re.findall(r".*\n|.+", text)
-        best: tuple[int, int] | None = None
+        if self._lines[0].startswith("```") and self._lines[-1].strip() == "```":
+            self._lines.pop()  # pasted from a chat, with its code fence
+        self._most_cells = 20 * len(text) + 1_000_000  # short rows are filled up to the header's width
+        best = self._start = 0  # how many fields the header names, and its line
         filled = [at for at, line in enumerate(self._lines) if line.strip(_DELIMITERS + ' "\n')]
         for at in filled[:_MOST_TITLE_ROWS]:
-            if best and (best[0] > 1 or at > self._start + 5 or self._lines[at].count('"') % 2):
+            if best and (best > 1 or at > self._start + 5 or self._lines[at].count('"') % 2):
                 break
             for delimiter in _DELIMITERS:
                 cells = _leniently(self._lines[at], delimiter)
                 fields = {known[name] for name in map(fold, cells) if name in known}
-                if "title" in fields and (not best or len(fields) > best[0]):
-                    best, self._start, self.headings = (len(fields), at), at, cells
+                if "title" in fields and len(fields) > best:
+                    best, self._start, self.headings = len(fields), at, cells
                     self._delimiter = delimiter if len(cells) > 1 else _ONE_COLUMN
         if not best:
             first = shown(self._lines[filled[0]]) if filled else "empty"
@@ -98,7 +101,7 @@ class Table:
         """`exact` says that a program wrote the file, so that a short last row was cut off and not typed so."""
         rows: list[Row] = []
         header = Header(self.headings, columns)
-        ragged = False
+        ragged, size = False, 0
         for line, cells in self._cells(intake):
             place, width = f"line {line}", len(header.headings)
             if line == self._start + 1 or _is_header(cells, header, columns):
@@ -113,6 +116,10 @@ class Table:
                     report(place, f"It ends after {len(cells)} of {width} cells. Was the file cut off?")
                     if exact:
                         continue
+                if (size := size + width) > self._most_cells:
+                    raise Unreadable(
+                        f"The header has {width:,} columns, far more than the rows. Remove the spare ones."
+                    )
                 rows.append(Row(place, header, cells[:width] + [""] * (width - len(cells))))
         if len(rows) > 1 and _is_total(rows[-1].cells):
             intake.warn(rows.pop().place, "It looks like a row of totals, and was not read as an issue.")
@@ -139,9 +146,10 @@ class Table:
                     at = start + reader.line_num
             except csv.Error:
                 line, end = lines[at], start + reader.line_num
-                cells = _leniently(line, self._delimiter)
+                cells = _leniently(line.rstrip("\n") + "\n", self._delimiter)
+                closed = line.count('"') % 2 == 0 and not cells[-1].endswith("\n")
                 allowance -= end - at
-                if line.count('"') % 2 == 0 and len(cells) == width and not lost:
+                if closed and len(cells) == width and not lost:
                     if re.search(rf'[^\s"{self._delimiter}] *"+ *[^\s"{self._delimiter}]', line):
                         intake.warn(f"line {at + 1}", "A quote inside a quoted cell is not doubled. Check its text.")
                     yield at + 1, cells
