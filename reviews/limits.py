@@ -45,6 +45,13 @@ OPEN_QUESTIONS = 10
 INVITATIONS_A_DAY = 100
 WAIT_DETAIL_LENGTH = 2_000
 
+# In one request of an import.
+IMPORTED_ISSUES = 250
+IMPORTED_COMMENTS = 1_000
+IMPORTED_LINKS = 2_000
+# What an imported text leaves free, if it has people to name.
+ROOM_FOR_NAMES = 1_000
+
 # In characters. A log keeps this much of its start, and as much of its end.
 LOG_KEPT = 500_000
 LOG_CHUNK = 100_000

@@ -44,7 +44,7 @@ BY_TOPIC = {
     ),
     "Agents": _named("agent", "created updated paused resumed retired over_budget key_created key_revoked"),
     "The company and its people": (
-        *_named("company", "created updated"),
+        *_named("company", "created updated imported"),
         *_named("member", "added role_changed removed email_changed password_changed key_created key_revoked"),
         *_named("member", "invited invitation_withdrawn reset_link_made sign_on_connected sign_on_disconnected"),
     ),

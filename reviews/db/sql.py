@@ -117,6 +117,22 @@ def update(row: Model, columns: Sequence[str]) -> None:
     batch.send()
 
 
+def update_all(changed: Sequence[Model], columns: Sequence[str]) -> None:
+    """`bulk_update`, in time that grows no faster than the rows."""
+    if not changed or not columns:
+        return
+    model = type(changed[0])
+    table, key = model._meta.db_table, model._meta.pk.attname
+    if (values := as_json(changed, [key, *columns])) is None:
+        QuerySet[Model](model).bulk_update(changed, columns)
+        return
+    settings = ", ".join(f'"{column}" = new."{column}"' for column in columns)
+    source = f"json_populate_recordset(NULL::{table}, %s) AS new"
+    # The list of keys leads PostgreSQL to the index, whatever it believes of the table's size.
+    rows_meant = f'{table}."{key}" = new."{key}" AND {table}."{key}" = ANY(%s)'
+    execute(f"UPDATE {table} SET {settings} FROM {source} WHERE {rows_meant}", [values, [row.pk for row in changed]])
+
+
 def _add_insertion(batch: Batch, new: Sequence[Model]) -> Sequence[str]:
     """Returns the generated columns that the caller may ask the batch for."""
     if not new:

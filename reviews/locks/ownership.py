@@ -172,6 +172,10 @@ def create_lock(issue: Issue, batch: sql.Batch | None = None) -> CheckoutLock:
     return lock
 
 
+def create_locks(issues: list[Issue]) -> None:
+    sql.insert([CheckoutLock(issue=issue) for issue in issues])
+
+
 def free(write: IssueWrite, batch: sql.Batch | None = None) -> None:
     """Clear the lock, at once or with the `batch`. Its holder's run goes on, and is told unless this is its own act."""
     if write.holder:

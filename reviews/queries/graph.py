@@ -37,10 +37,10 @@ _WAITS_FOR = """
     )
     SELECT EXISTS (SELECT FROM awaited WHERE id = %s)
 """
-# An issue, and all that wait for it or may come to, as dependants or as parents, at any remove.
-_HELD_UP = """
+# Some issues, and all that wait for them or may come to, as dependants or as parents, at any remove.
+_HELD_UP_BY = """
     WITH RECURSIVE held_up AS (
-        SELECT %s::uuid AS id, false AS is_parent
+        SELECT {} AS id, false AS is_parent
         UNION
         SELECT further.* FROM held_up, LATERAL (
             SELECT issue_id, false FROM reviews_blocker WHERE blocked_by_id = held_up.id
@@ -49,6 +49,7 @@ _HELD_UP = """
         ) AS further
     )
 """
+_HELD_UP = _HELD_UP_BY.format("%s::uuid")
 _AWAITABLE_CHILDREN = f"""{_HELD_UP}
     SELECT identifier, status FROM reviews_issue
     WHERE parent_id = %s AND status NOT IN ('done', 'cancelled') AND id NOT IN (SELECT id FROM held_up)
@@ -124,6 +125,39 @@ def awaitable_children(issue_id: UUID) -> dict[str, str]:
 
 def parents_held_up_by(issue_id: UUID) -> list[UUID]:
     return [id for (id,) in sql.rows(f"{_HELD_UP} SELECT id FROM held_up WHERE is_parent", [issue_id])]
+
+
+def parents_held_up_by_any(issue_ids: Collection[UUID]) -> list[UUID]:
+    held_up = _HELD_UP_BY.format("unnest(%s::uuid[])")
+    return [id for (id,) in sql.rows(f"{held_up} SELECT id FROM held_up WHERE is_parent", [list(issue_ids)])]
+
+
+def _edges_from(issue_ids: Collection[UUID], step: str) -> list[tuple[UUID, UUID]]:
+    """Each issue that is reached, with one that `step` leads to from it. OFFSET keeps each step on its index."""
+    walk = f"""
+        WITH RECURSIVE walk (came_from, id) AS (
+            SELECT NULL::uuid, unnest(%s::uuid[])
+            UNION
+            SELECT walk.id, further.* FROM walk, LATERAL ({step} OFFSET 0) AS further
+        )
+        SELECT came_from, id FROM walk WHERE came_from IS NOT NULL
+    """
+    return sql.rows(walk, [list(issue_ids)]) if issue_ids else []
+
+
+def parents_above(issue_ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:
+    """Pairs of a child and its parent, at any remove."""
+    return _edges_from(issue_ids, "SELECT parent_id FROM reviews_issue WHERE id = walk.id AND parent_id IS NOT NULL")
+
+
+def children_below(issue_ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:
+    """Pairs of a parent and its child, at any remove."""
+    return _edges_from(issue_ids, "SELECT id FROM reviews_issue WHERE parent_id = walk.id")
+
+
+def dependants_behind(issue_ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:
+    """Pairs of a blocker and an issue that it blocks, at any remove."""
+    return _edges_from(issue_ids, "SELECT issue_id FROM reviews_blocker WHERE blocked_by_id = walk.id")
 
 
 @compiled

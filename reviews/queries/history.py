@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from django.db.models import F, JSONField, Q
+from django.db.models import F, JSONField, Q, QuerySet
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Left
 
 from reviews.models import Agent, Comment, Decision, Document, DocumentRevision, Event, Issue, Membership, Outcome
+from reviews.models.origins import COMMENT_MARK, Origin
 from reviews.principals import Principal
 from reviews.queries.issues import documents_of
 
@@ -43,15 +44,29 @@ def names_in(company_id: UUID) -> dict[str, str]:
     return {str(id): name for id, name in agents.union(people, all=True)}
 
 
+def events_about(issue_id: UUID) -> Q:
+    """Its own, and those of the imports that it shares with other issues."""
+    shared = Origin.objects.filter(issue=issue_id).values_list("event_ids", flat=True).first()
+    return Q(issue_id=issue_id) | (Q(id__in=shared) if shared else Q())
+
+
+def imported_comments(issue: Issue) -> QuerySet[Comment]:
+    """They have no events of their own. Oldest first, each with its `start`."""
+    comments = issue.comments.filter(client_request_id__startswith=COMMENT_MARK).order_by("created_at", "id")
+    return (
+        comments.select_related("author_agent", "author_user").defer("body").annotate(start=Left("body", SHOWN_LENGTH))
+    )
+
+
 def events_of(issue_id: UUID, before: int | None = None) -> list[Event]:
     """Newest first. Each has `facts`: its details, without long texts."""
-    events = Event.objects.filter(Q(id__lt=before) if before else Q(), issue_id=issue_id)
+    events = Event.objects.filter(Q(id__lt=before) if before else Q(), events_about(issue_id))
     brief = events.defer("details").annotate(facts=RawSQL(_FACTS, [], output_field=JSONField()))
     return list(brief.select_related("actor_agent", "actor_user").order_by("-id")[:EVENTS])
 
 
 def last_event_id(issue_id: UUID) -> int | None:
-    return Event.objects.filter(issue_id=issue_id).order_by("-id").values_list("id", flat=True).first()
+    return Event.objects.filter(events_about(issue_id)).order_by("-id").values_list("id", flat=True).first()
 
 
 def comments_of(events: Sequence[Event]) -> tuple[dict[int, Comment], dict[UUID, Decision]]:

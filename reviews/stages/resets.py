@@ -36,7 +36,8 @@ def unflagged() -> Columns:
 def cancelled(now: datetime, *, in_review: bool) -> Columns:
     review = stage_closed() | {"review_status": ReviewStatus.IDLE} if in_review else {}
     waits: Columns = {"open_question_ids": [], "failed_agent_id": None}
-    return review | waits | unflagged() | {"status": Status.CANCELLED, "completed_at": None, "cancelled_at": now}
+    closing = {"status": Status.CANCELLED, "completed_at": None, "cancelled_at": now, "closed_by_import": False}
+    return review | waits | unflagged() | closing
 
 
 def reopened(*, keeps_submission: bool = False) -> Columns:
@@ -49,6 +50,7 @@ def reopened(*, keeps_submission: bool = False) -> Columns:
         "status": Status.TODO,
         "completed_at": None,
         "cancelled_at": None,
+        "closed_by_import": False,
         "review_status": "",
         "stage_id": None,
         "escalated_stage_ids": [],

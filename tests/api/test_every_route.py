@@ -22,6 +22,7 @@ ROUTES = [
 WRITES = [(method, route) for method, route in ROUTES if method != "GET"]
 # Enough for each route's input to pass, so that what refuses it is authority.
 BODIES = {
+    **{f"import/{step}": {"entries": []} for step in ("issues", "comments", "links")},
     "issues": {"title": "x"},
     "children": {"title": "x"},
     "comments": {"body": "x"},

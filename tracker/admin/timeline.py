@@ -14,6 +14,7 @@ from tracker.wording import ESCALATIONS, rule_words
 # What the actor did. The fields are those of `_terms`.
 SENTENCES = {
     "issue.created": "filed the issue",
+    "company.imported": "imported {imported}",
     "issue.checked_out": "took the lock, with run {run}",
     "issue.released": "released the issue",
     "issue.force_released": "forced the release of {agent}'s lock (run {run})",
@@ -78,6 +79,12 @@ STANDING_IN = {
     Grounds.OVERRIDE: "by override",
 }
 FIELDS = {"parentId": "parent", "responsibleUserId": "responsible person", "reviewRequest": "request to reviewers"}
+IMPORTED = {
+    "issues": "the issue",
+    "changes": "changes to it",
+    "comments": "comments",
+    "links": "its parent or blockers",
+}
 REASONS = {**dict(WaitReason.choices), **ESCALATIONS}
 MOVES = {"issue.submitted", "issue.decided", "issue.cancelled", "issue.delegated"}
 
@@ -191,5 +198,6 @@ def _terms(facts: dict[str, Any], names: Mapping[str, str], moved: bool) -> dict
         "resolution": str(facts.get("resolution")).replace("_", " "),
         "findings": f"{(count := len(facts.get('findingIds', ())))} finding{'s' * (count != 1)}",
         "rule": "rule" in facts and rule_words(facts["rule"]),
+        "imported": IMPORTED.get(facts.get("what", "")),
         "changes": " and ".join(told),
     }

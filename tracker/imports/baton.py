@@ -43,7 +43,12 @@ def record(entry: dict[str, Any], place: str) -> Record:
         creator=_someone(entry, "creator"),
         assignee=_someone(entry, "assignee"),
         comments=[
-            Remark(_member(each, "body", str), _someone(each, "author"), _time(each, "createdAt"), _member(each, "key", str))
+            Remark(
+                _member(each, "body", str),
+                _someone(each, "author"),
+                _time(each, "createdAt"),
+                _member(each, "key", str),
+            )
             for each in _list(entry, "comments", dict)
         ],
         created_at=_time(entry, "createdAt"),

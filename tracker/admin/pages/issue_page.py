@@ -29,6 +29,7 @@ from tracker.admin.pages.runs import CancelRun, ConfirmRecovery
 from tracker.admin.paging import Paged, paged
 
 CHILDREN = 20
+IMPORTED_COMMENTS = 50
 # A longer diff is left to the document's page.
 DIFF_LINES = 400
 
@@ -72,6 +73,7 @@ def context(actor: Actor, snapshot: Snapshot, before: int | None, query: QueryDi
         "description": description,
         "documents": documents,
         "timeline": story,
+        **(_imported(issue, render, query) if issue.imported_at else {}),
         "escalation": escalations[-1] if issue.escalated and escalations else None,
         "last_event": events[0].id if events and not before else history.last_event_id(issue.id),
         "earlier": events[-1].id if len(events) == history.EVENTS else None,
@@ -119,6 +121,12 @@ def _documents(issue: Issue, reader: Actor, render: Renderer) -> list[ShownDocum
         body, short = render(each.body), lines if len(lines) <= DIFF_LINES else None
         shown.append(ShownDocument(each.document, body, each.change, short, each.earlier, each.by_own_decision))
     return shown
+
+
+def _imported(issue: Issue, render: Renderer, query: QueryDict) -> dict[str, Any]:
+    comments = paged(history.imported_comments(issue), IMPORTED_COMMENTS, "comments", query)
+    shown = [(each, render(each.start), len(each.start) == history.SHOWN_LENGTH) for each in comments.rows]
+    return {"imported_comments": shown, "imported_page": comments}
 
 
 def _relations(issue: Issue, query: QueryDict) -> dict[str, Paged]:

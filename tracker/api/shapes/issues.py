@@ -117,6 +117,8 @@ class IssueShape(IssueSummary):
     companyId: UUID
     issueNumber: int
     externalId: str | None
+    importedAt: datetime | None
+    closedByImport: bool
     description: str | None
     parentId: UUID | None
     revision: str | None
@@ -196,6 +198,8 @@ def issue(snapshot: Snapshot) -> IssueShape:
         "companyId": row.company_id,
         "issueNumber": row.number,
         "externalId": row.external_id or None,
+        "importedAt": row.imported_at,
+        "closedByImport": row.closed_by_import,
         "description": row.description or None,
         "parentId": row.parent_id,
         "revision": row.revision or None,
