@@ -102,7 +102,7 @@ class Batch:
 
     def require_editable(self, issue: Issue) -> None:
         require_no_tree_hold(issue)
-        if not vars(issue).get("is_untouched", True):
+        if not vars(issue)["is_untouched"]:
             raise Refusal(Code.STATUS_MISMATCH, f"{issue.identifier} has been worked on in Baton.")
         if self.actor.agent_id:
             authority.require_editor(self._unrecorded(self.actor, issue))

@@ -15,7 +15,6 @@ from reviews.imports.graphs import Chains, Trees
 from reviews.issues.transaction import require_no_tree_hold
 from reviews.models import Blocker, Issue, Origin, Status
 from reviews.policy import labels
-from reviews.principals import columns
 from reviews.queries.graph import parents_held_up_by_any
 from reviews.refusals import Code, Refusal
 
@@ -34,7 +33,7 @@ def take(batch: Batch, entries: Sequence[LinkEntry], assumed: Collection[str]) -
     ids = {key: origin.issue_id for key, origin in origins.items()}
     own = batch.own_among(map(own_id, keys))
     ids |= {key: id for key in keys if (id := own_id(key)) and id in own}
-    drafts = {key: Issue(**columns("creator", batch.actor.principal)) for key in (keys - ids.keys()) & set(assumed)}
+    drafts = {key: Issue() for key in (keys - ids.keys()) & set(assumed)}
     ids |= {key: issue.id for key, issue in drafts.items()}
     origins |= {key: Origin(issue=issue, brought={"title": ""}) for key, issue in drafts.items()}
     origins = {key: origin for key, origin in origins.items() if origin.brought}
@@ -101,7 +100,8 @@ class _Linking:
         is_edit = all(name in brought for name in entry.keys() & {"parent", "blockers"}) and "to_release" not in brought
         is_due_out = "blockers" in entry and brought.pop("to_release", False)
         try:
-            self.batch.require_editable(issue)
+            if issue.id in self.before:  # else a dry run has made it up
+                self.batch.require_editable(issue)
         except Refusal as refusal:
             result.problems.append(f"The change of its parent or blockers was left out. {refusal.message}")
             return

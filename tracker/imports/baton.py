@@ -13,7 +13,7 @@ Kind = TypeVar("Kind")
 _MEMBERS = {"state": "status", "blockers": "blockedBy"} | {
     name: name for name in ("description", "priority", "labels", "parent", "assignee")
 }
-_WORDS = {str: "a string", list: "a list", dict: "an object"}
+_WORDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 
 
 @dataclass

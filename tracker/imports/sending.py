@@ -85,7 +85,7 @@ class Sender:
         """Each key with the targets that can be linked. Going in this order, the server has no long chain to walk."""
         order, cyclic = ordering.targets_first(named)
         for key in order:
-            kept = []
+            kept: list[str] = []
             for target in named[key]:
                 if (key, target) in cyclic:
                     why = "That would close a cycle."

@@ -79,7 +79,7 @@ class ImportedComment(inputs.Input):
 
 class ImportedLinks(inputs.Input):
     key = _key()
-    parent = _key(required=False, allow_null=True)
+    parent = _key(required=False, allow_null=True)  # type: ignore[assignment]
     blockers = BoundedList(child=_key(), max_length=BLOCKERS, required=False)
     is_partial = serializers.BooleanField(required=False, help_text="Remove no blocker for being absent.")
 
