@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.imports.files import array, lines, records, sheet
+from tests.imports.files import array, faults, lines, records, sheet
 from tracker.imports.reading import Unreadable, read
 
 HEADERS = {
@@ -81,3 +81,11 @@ def test_damage_never_gives_a_crash_or_a_record_that_cannot_be_stored():
             ]
             assert b"\0" not in "".join(texts + [remark.body + remark.key for remark in record.comments]).encode()
     assert kept > 2000
+
+
+def test_batons_own_lines_keep_their_keys_and_texts():
+    line = {"_type": "baton.issue", "key": "jira::P-1", "title": "A  b", "description": "c\r\nd"}
+    reading = read(lines(line | {"status": "gone"}, line))
+    [record] = reading.records
+    assert (reading.kind, record.key, record.title, record.description) == ("baton", "jira::P-1", "A  b", "c\r\nd")
+    assert faults(reading) == [("line 1", True)]

@@ -8,13 +8,13 @@ def test_rows_are_read():
     reading = read(
         sheet(
             ["ID", "Team", "Title", "Description", "Priority", "Labels", "Parent issue", "Blocked by", "Created"],
-            ["E-1", "Eng", "'=SUM fails", "'- a", "Urgent", "Bug, Good first", "E-2", "E-2, E-9", DATE],
+            ["E-1", "Eng", "'=SUM fails", "'> a", "Urgent", "Bug, Good first", "E-2", "E-2, E-9", DATE],
             ["E-2", "Eng", "'Tis so", "", "No priority", "", "", "", "2023-02-06T04:00:00.000Z"],
         )
     )
     one, two = reading.records
     assert (reading.kind, reading.problems) == ("linear", [])
-    assert (one.title, one.description, two.title) == ("=SUM fails", "- a", "'Tis so")
+    assert (one.title, one.description, two.title) == ("=SUM fails", "> a", "'Tis so")
     assert (one.priority, two.priority, one.labels) == ("critical", None, ["Bug", "Good first"])
     assert (one.parent, one.blockers) == (two.key, [two.key, "linear::e-9"])
     assert one.created_at == two.created_at == utc(2023, 2, 6, 4)

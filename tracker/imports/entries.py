@@ -44,7 +44,7 @@ class Entry:
             value = self.get(name)
             if isinstance(value, str):
                 if value.strip():
-                    return value
+                    return value.replace("\r\n", "\n")
             elif type(value) is int or (type(value) is float and math.isfinite(value)):
                 return str(value).removesuffix(".0")
             elif value is not None:

@@ -178,9 +178,9 @@ def _tidy(record: Record) -> bool:
         nonlocal lost
         text, count = _UNSTORABLE.subn("\ufffd", text)
         lost += count
-        return text.replace("\r\n", "\n")
+        return text
 
-    record.title = " ".join(storable(record.title).split())
+    record.title = " ".join(filter(None, map(str.strip, storable(record.title).splitlines())))
     record.description = storable(record.description)
     record.external_id, record.url = storable(record.external_id), storable(record.url)
     record.labels = list(dict.fromkeys(storable(label) for label in record.labels if label))

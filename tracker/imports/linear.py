@@ -1,10 +1,11 @@
 """Linear's CSV export."""
 
+import re
 from functools import cache
 
 from tracker.imports.intake import Intake, Unreadable, describe, someone
 from tracker.imports.records import Record
-from tracker.imports.table import Header, Row, Table, unguard
+from tracker.imports.table import FORMULA, Header, Row, Table, unguard
 from tracker.imports.words import STATES, State, fold, progress, vocabulary
 
 COLUMNS = vocabulary({"title": "title", "id": "id", "canceled": "canceled, cancelled"})
@@ -25,6 +26,7 @@ _SOURCES = {
     "updated_at": ("updated",),
     "closed_at": ("completed", "canceled", "archived"),
 }
+_FORMULA = re.compile(f"{FORMULA.pattern}|[<>≤≥±]")
 _NUMBERED_PRIORITIES = {"0": "", "1": "urgent", "2": "high", "3": "medium", "4": "low"}
 
 
@@ -38,7 +40,7 @@ def read(table: Table, intake: Intake) -> None:
         raise Unreadable('Linear\'s export has the columns "ID" and "Title". Read this file with --from csv.')
     absent = cache(lambda header: Header.lacks(header, _SOURCES))
     for row in table.rows(COLUMNS, intake, dates=_DATES, exact=True):
-        unguard(row)
+        unguard(row, _FORMULA)
         if row.word("id"):
             intake.add(_record(row, absent(row.header), intake))
         else:

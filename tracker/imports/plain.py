@@ -109,17 +109,21 @@ def _person(text: str) -> Someone | None:
     return someone(found[1].strip(), found[2]) if found else someone(text)
 
 
+def _spelt(title: str) -> str:
+    return " ".join(title.casefold().split())
+
+
 def _link(rows: list[Row], records: list[Record], intake: Intake) -> None:
     """A parent or a blocker is named by its id or, failing that, by its title."""
     ids = {identifier(row.word("id")).casefold(): record.key for row, record in zip(rows, records, strict=True)}
     titles = defaultdict(list)
     for record in intake.reading.records:
-        titles[record.title.casefold()].append(record.key)
+        titles[_spelt(record.title)].append(record.key)
 
     def keys(place: str, names: list[str]) -> list[str]:
         found = []
         for name in filter(None, names):
-            titled = titles.get(" ".join(name.casefold().split()), [])
+            titled = titles.get(_spelt(name), [])
             if key := ids.get(identifier(name).casefold()) or issue_address(name).lower():
                 found.append(key)
             elif len(titled) > 1:
@@ -131,5 +135,5 @@ def _link(rows: list[Row], records: list[Record], intake: Intake) -> None:
     for row, record in zip(rows, records, strict=True):
         record.parent = next(iter(keys(row.place, [row.word("parent")])), None)
         whole = row.word("blockers")
-        one = whole.casefold() in titles or (whole.endswith(",0") and "0" not in ids)  # a title, or a decimal comma
+        one = _spelt(whole) in titles or (whole.endswith(",0") and "0" not in ids)  # a title, or a decimal comma
         record.blockers = keys(row.place, [whole] if one else row.words("blockers"))

@@ -4,7 +4,7 @@ from datetime import tzinfo
 from typing import Any
 
 from tracker.client.text import decode
-from tracker.imports import beads, github, jira, linear, plain
+from tracker.imports import baton, beads, github, jira, linear, plain
 from tracker.imports.dates import Dates, Order
 from tracker.imports.entries import Entry, is_json, objects
 from tracker.imports.intake import Intake, Unreadable
@@ -79,13 +79,22 @@ def _read_json(text: str, kind: str | None, intake: Intake) -> None:
         raise Unreadable(f"No issue could be read. At {first.place}: {first.message} Export the file again.")
     intake.reading.kind = kind = kind or _kind_of([raw for _, raw in found])
     if kind == "baton":
-        raise Unreadable("Baton's own export is not read yet.")
-    _DOCUMENTS[kind]([Entry(raw, place, intake) for place, raw in found], intake)
+        _read_own(found, intake)
+    else:
+        _DOCUMENTS[kind]([Entry(raw, place, intake) for place, raw in found], intake)
+
+
+def _read_own(found: list[tuple[str, dict[str, Any]]], intake: Intake) -> None:
+    for place, raw in found:
+        try:
+            intake.add(baton.record(raw, place))
+        except ValueError as error:
+            intake.skip(place, str(error))
 
 
 def _kind_of(found: list[dict[str, Any]]) -> str:
     members = {name.strip().lower() for raw in found[:1000] for name in raw}
-    if any(raw.get("_type") == "baton.issue" for raw in found):
+    if any(raw.get("_type") == baton.TYPE for raw in found):
         return "baton"
     if members & {"_type", "issue_type"} or ({"id", "status"} <= members and not members & {"number", "state"}):
         return "beads"

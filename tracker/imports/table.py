@@ -13,7 +13,8 @@ from tracker.imports.words import fold
 _DELIMITERS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # a delimiter that nobody types, so that commas in a bare list of titles stay text
 _MOST_TITLE_ROWS = 50
-_GUARD = re.compile(r"'(?='*(?:[\t\n]|\s*[-=+@<>\uff0b\uff0d\uff1d\uff20]))")
+# What a spreadsheet would run, with any apostrophes before it. An export adds one, and an import takes it off.
+FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@\uff0b\uff0d\uff1d\uff20])")
 _WHOLE_NUMBER = re.compile(r"#?(\d+)(?:[.,]0)?")
 _TOTAL = re.compile(r"(?i)(?:grand |sub)?(?:totals?|sum|summe|gesamt)(?:\W+\d+(?: issues| rows| items)?)?\W*")
 _NOT_A_FIGURE = re.compile(r"[^\W\d]")
@@ -66,9 +67,9 @@ def identifier(text: str) -> str:
     return number[1].lstrip("0") or "0" if number else text
 
 
-def unguard(row: Row) -> None:
+def unguard(row: Row, formula: re.Pattern[str] = FORMULA) -> None:
     """Takes off the apostrophes that keep a spreadsheet from running text as a formula."""
-    row.cells = [cell[1:] if cell[:1] == "'" and _GUARD.match(cell) else cell for cell in row.cells]
+    row.cells = [cell[1:] if cell[:1] == "'" and formula.match(cell, 1) else cell for cell in row.cells]
 
 
 class Table:
