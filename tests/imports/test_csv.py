@@ -100,3 +100,8 @@ def test_stray_quotes_are_not_read_again_without_end():
 def test_unreadable_file_names_its_cause(data, kind, cause):
     with pytest.raises(Unreadable, match=cause):
         read(data, kind=kind)
+
+
+@pytest.mark.parametrize("data", [b"title;;\nA, b;;\n", b"#\tTitle\n1\tA, b\n"])
+def test_delimiter_is_found_beside_headings_with_no_letters(data):
+    assert titles(read(data)) == ["A, b"]

@@ -36,7 +36,7 @@ def _record(entry: Entry, left_out: set[str], intake: Intake) -> Record:
     record = Record(
         place=entry.place,
         key=intake.key(name),
-        vague=name.isdecimal() and not intake.project,
+        vague=intake.is_vague(name),
         title=entry.text("title"),
         external_id=name,
         state=intake.state(entry.place, status),

@@ -67,7 +67,7 @@ def _record(entry: Entry, intake: Intake) -> Record:
     record = Record(
         place=entry.place,
         key=_key(entry, url, intake),
-        vague=bool(number) and not url and not intake.project,
+        vague=not url and intake.is_vague(number),
         title=entry.text("title"),
         external_id=f"#{number or url.rpartition('/')[2]}" if number or url else "",
         url=url,

@@ -47,6 +47,10 @@ class Intake:
     def key(self, name: str) -> str:
         return f"{self.reading.kind}:{self._scope}:{_short(name.casefold())}"
 
+    def is_vague(self, name: str) -> bool:
+        """A tracker's id names its project, as in PAY-12. A bare number does not."""
+        return name.isdecimal() and not self.project
+
     def date(self, place: str, text: str) -> datetime | None:
         if not text:
             return None

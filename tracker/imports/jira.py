@@ -155,7 +155,7 @@ def _record(row: Row, layout: _Layout, names: dict[str, str], intake: Intake) ->
     return Record(
         place=row.place,
         key=intake.key(name),
-        vague=name.isdecimal() and not intake.project,
+        vague=intake.is_vague(name),
         title=row.text("title"),
         external_id=name,
         description=describe(markdown(row.text("description"), names), details),

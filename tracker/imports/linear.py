@@ -60,7 +60,7 @@ def _record(row: Row, absent: frozenset[str], intake: Intake) -> Record:
     return Record(
         place=row.place,
         key=intake.key(name),
-        vague=name.isdecimal() and not intake.project,
+        vague=intake.is_vague(name),
         title=row.text("title"),
         external_id=name,
         description=describe(row.text("description"), details),

@@ -85,7 +85,8 @@ class Table:
         for at in filled[:_MOST_TITLE_ROWS]:
             if best and (best > 1 or at > self._start + 5 or self._lines[at].count('"') % 2):
                 break
-            for delimiter in _DELIMITERS:
+            # Punctuation does not count in a heading, so "title;;" must meet its own delimiter first.
+            for delimiter in sorted(_DELIMITERS, key=self._lines[at].count, reverse=True):
                 cells = _leniently(self._lines[at], delimiter)
                 fields = {known[name] for name in map(fold, cells) if name in known}
                 if "title" in fields and len(fields) > best:
