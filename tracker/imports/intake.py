@@ -47,6 +47,10 @@ class Intake:
     def key(self, name: str) -> str:
         return f"{self.reading.kind}:{self._scope}:{_short(name.casefold())}"
 
+    def is_vague(self, name: str) -> bool:
+        """A tracker's id names its project, as in PAY-12. A bare number does not."""
+        return name.isdecimal() and not self.project
+
     def date(self, place: str, text: str) -> datetime | None:
         if not text:
             return None
@@ -178,9 +182,9 @@ def _tidy(record: Record) -> bool:
         nonlocal lost
         text, count = _UNSTORABLE.subn("\ufffd", text)
         lost += count
-        return text.replace("\r\n", "\n")
+        return text
 
-    record.title = " ".join(storable(record.title).split())
+    record.title = " ".join(filter(None, map(str.strip, storable(record.title).splitlines())))
     record.description = storable(record.description)
     record.external_id, record.url = storable(record.external_id), storable(record.url)
     record.labels = list(dict.fromkeys(storable(label) for label in record.labels if label))
