@@ -24,6 +24,7 @@ from reviews.refusals import Code, Refusal, invalid
 def _importing(actor: Actor, company: Company, dry_run: bool, *, changes_graph: bool = False) -> Iterator[Batch]:
     authority.require_writer(actor, company.id)
     with transaction.atomic():
+        db.plan_for_growth()
         if not dry_run:
             db.lock_names(f"import:{company.id}")  # so that of two imports, one sees what the other has brought
             if changes_graph:

@@ -22,6 +22,12 @@ def lock_names(*names: str) -> None:
     sql.execute("SELECT pg_advisory_xact_lock(hashtextextended(n, 0)) FROM unnest(%s::text[]) AS n", [sorted(names)])
 
 
+def plan_for_growth() -> None:
+    """For a transaction that fills tables faster than their statistics follow, which would have them read whole."""
+    sql.execute("SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)")
+    sql.execute("DISCARD PLANS")
+
+
 class StillLocked(Exception):
     pass
 

@@ -38,6 +38,7 @@ _WAITS_FOR = """
     SELECT EXISTS (SELECT FROM awaited WHERE id = %s)
 """
 # Some issues, and all that wait for them or may come to, as dependants or as parents, at any remove.
+# OFFSET keeps PostgreSQL from reading the whole index of children for each, while it believes that there are none.
 _HELD_UP_BY = """
     WITH RECURSIVE held_up AS (
         SELECT {} AS id, false AS is_parent
@@ -45,8 +46,8 @@ _HELD_UP_BY = """
         SELECT further.* FROM held_up, LATERAL (
             SELECT issue_id, false FROM reviews_blocker WHERE blocked_by_id = held_up.id
             UNION ALL
-            SELECT parent_id, true FROM reviews_issue WHERE id = held_up.id AND parent_id IS NOT NULL
-        ) AS further
+            (SELECT parent_id, true FROM reviews_issue WHERE id = held_up.id OFFSET 0)
+        ) AS further (id, is_parent) WHERE further.id IS NOT NULL
     )
 """
 _HELD_UP = _HELD_UP_BY.format("%s::uuid")
@@ -138,7 +139,7 @@ def _edges_from(issue_ids: Collection[UUID], step: str) -> list[tuple[UUID, UUID
         WITH RECURSIVE walk (came_from, id) AS (
             SELECT NULL::uuid, unnest(%s::uuid[])
             UNION
-            SELECT walk.id, further.* FROM walk, LATERAL ({step} OFFSET 0) AS further
+            SELECT walk.id, further.id FROM walk, LATERAL ({step} OFFSET 0) AS further (id) WHERE further.id IS NOT NULL
         )
         SELECT came_from, id FROM walk WHERE came_from IS NOT NULL
     """
@@ -147,7 +148,7 @@ def _edges_from(issue_ids: Collection[UUID], step: str) -> list[tuple[UUID, UUID
 
 def parents_above(issue_ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:
     """Pairs of a child and its parent, at any remove."""
-    return _edges_from(issue_ids, "SELECT parent_id FROM reviews_issue WHERE id = walk.id AND parent_id IS NOT NULL")
+    return _edges_from(issue_ids, "SELECT parent_id FROM reviews_issue WHERE id = walk.id")
 
 
 def children_below(issue_ids: Collection[UUID]) -> list[tuple[UUID, UUID]]:

@@ -161,9 +161,12 @@ def test_the_desk_shows_where_an_issue_came_from(team, client):
 def test_a_run_imports_while_it_is_live_and_edits_only_what_it_may(team):
     bring(team, row("theirs"))
     run = team.dev.run()
-    report = bring(team, row("own"), row("theirs", title="Issue theirs, edited"), by=run)
-    assert counts(report) == {"created": 1, "unchanged": 1} and "Only the assignee" in problems(report)[0]
-    assert issue(team, "own").creator_agent == team.dev.agent
+    rows = [row("own", parent="theirs"), row("theirs", title="Issue theirs, edited")]
+    for dry_run in (True, False):
+        report = bring(team, *rows, by=run, dry_run=dry_run)
+        assert counts(report) == {"created": 1, "unchanged": 1} and "Only the assignee" in problems(report)[0]
+    own = issue(team, "own")
+    assert (own.creator_agent, own.responsible_user) == (team.dev.agent, team.admin.person)
     run.lapse()
     for step in ("issues", "comments", "links"):
         assert refused(run.post(f"{team.url}/import/{step}", entries=[])) == "run_not_live"
@@ -247,11 +250,11 @@ def test_the_queries_of_a_batch_do_not_grow_with_it(team, size, django_assert_nu
     set_company(team, defaultExecutionPolicy={"stages": [stage(team.qa)]})
     keys = [str(number) for number in range(size)]
     steps = {
-        "issues": ([{"key": key, "title": "x", "creator": ["Dev"]} for key in keys], 16),
-        "comments": ([{"issue": key, "key": "1", "body": "x"} for key in keys], 13),
+        "issues": ([{"key": key, "title": "x", "creator": ["Dev"]} for key in keys], 18),
+        "comments": ([{"issue": key, "key": "1", "body": "x"} for key in keys], 15),
         "links": (
             [{"key": key, "parent": "0", "blockers": [last]} for last, key in pairwise(keys)],
-            0,
+            22,
         ),
     }
     for step, (entries, queries) in steps.items():

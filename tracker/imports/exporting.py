@@ -2,21 +2,19 @@
 
 import csv
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 from tracker.client.http import Client, Json
 from tracker.imports.baton import TYPE
+from tracker.imports.table import FORMULA
 
 ISSUES_AT_ONCE, COMMENTS_AT_ONCE = 250, 1_000
 COLUMNS = [
     *("id", "externalId", "title", "description", "status", "priority", "labels", "parent", "blockedBy"),
     *("assignee", "creator", "createdAt", "updatedAt", "closedAt"),
 ]
-# What a spreadsheet would run. An apostrophe before that gets one more, since an import takes one off.
-_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])|'+\s*[<>]")
 
 
 def issues(client: Client, company_id: str, *, with_comments: bool) -> Iterator[Json]:
@@ -59,4 +57,4 @@ def write_csv(found: Iterable[Json], out: TextIO) -> None:
 
 
 def _as_text(cell: str) -> str:
-    return f"'{cell}" if _FORMULA.match(cell) else cell
+    return f"'{cell}" if FORMULA.match(cell) else cell
