@@ -63,7 +63,7 @@ def test_text_stays_text_in_a_spreadsheet_and_comes_back(team):
     team.issue(parentId=last, blockedByIssueIds=[last])
     data = export(team, exporting.write_csv)
     *rows, child = csv.DictReader(io.StringIO(data.decode(), newline=""))
-    assert [each["title"] for each in rows] == [f"'{title}" for title in titles[:6]] + titles[6:]
+    assert [each["title"] for each in rows] == [f"'{title}" for title in titles[:5]] + titles[5:]
     assert (rows[0]["description"], rows[0]["labels"], rows[0]["assignee"]) == ("'\t=1+1", "'=a, b", "Dev")
     assert child["parent"] == child["blockedBy"] == team.row(last).identifier
     other = Team()
