@@ -14,6 +14,8 @@ from reviews.forges.coverage import has_had_another_pull_request
 from reviews.forges.events import Thread
 from reviews.forges.repositories import lock_by_id
 from reviews.forges.urls import ThreadUrl, parse_thread_url
+from reviews.grammar.scripts import SPACED_LETTER
+from reviews.grammar.vocabulary import plain
 from reviews.issues.transaction import writing
 from reviews.models import OPEN, Issue, Status, Upset
 from reviews.models.forges import ForgeThread, WebhookSource
@@ -110,5 +112,5 @@ def link_by_name(thread: ForgeThread, described: Thread, at: datetime, *, sender
 
 
 def identifiers_in(prefix: str, *texts: str) -> set[str]:
-    pattern = re.compile(rf"(?<![^\W_]){prefix}-[0-9]+(?![^\W_]|\.[0-9])", re.IGNORECASE)
-    return {name.upper() for text in texts for name in pattern.findall(text[: limits.TITLE_LENGTH])}
+    pattern = re.compile(rf"(?<!{SPACED_LETTER}){prefix}-[0-9]+(?!{SPACED_LETTER}|\.[0-9])", re.IGNORECASE)
+    return {name.upper() for text in texts for name in pattern.findall(plain(text[: limits.TITLE_LENGTH]))}

@@ -123,6 +123,9 @@ class Issue(Record):
     started_at = models.DateTimeField(null=True, blank=True)
     completed_at = models.DateTimeField(null=True, blank=True)
     cancelled_at = models.DateTimeField(null=True, blank=True)
+    imported_at = models.DateTimeField(null=True, blank=True)
+    # It is closed because another tracker says so, and has passed no stage here.
+    closed_by_import = models.BooleanField(default=False)
 
     # The policy's own settings. Its stages are the `Stage` rows that have a position.
     policy_mode = models.CharField(max_length=10, default="normal")

@@ -1,6 +1,18 @@
 """Every guard, by the promise that it keeps."""
 
-from tests.guards import calling_out, commands, costs, isolation, landing, people, reviewing, team, waits
+from tests.guards import (
+    calling_out,
+    commands,
+    costs,
+    forge_issues,
+    importing,
+    isolation,
+    landing,
+    people,
+    reviewing,
+    team,
+    waits,
+)
 from tests.guards.guard import guard
 
 OWNERSHIP, DECIDING, TRANSACTION = (
@@ -406,4 +418,6 @@ GUARDS = {
     **isolation.GUARDS,
     **calling_out.GUARDS,
     **commands.GUARDS,
+    **forge_issues.GUARDS,
+    **importing.GUARDS,
 }

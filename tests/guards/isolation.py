@@ -70,8 +70,8 @@ GUARDS = {
     ),
     "search-in-company": guard(
         "reviews/queries/search.py",
-        "_InCompanies(company_ids) & words",
-        "words",
+        "[companies, *map(_lexemes, terms)]",
+        "map(_lexemes, terms)",
         "tests/issues/test_search.py::test_no_search_looks_at_another_companys_comments",
     ),
     "alive-while-stopping": guard(

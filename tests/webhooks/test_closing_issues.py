@@ -87,6 +87,7 @@ def test_a_failure_is_shown_until_the_source_is_mended(team, issue_forge):
     forge.finish(issue)
     assert "no forge token" in forge.link(issue)["closeError"]
     assert "Acme/App/issues/7 Its source has no forge token" in admin.open("/admin/")
+    assert "Forge issue Acme/App/issues/7 Baton could not close it" in admin.open(f"/admin/reviews/issue/{issue}/")
 
     forge.faults = [None, lambda handler: reply(handler, 200, forge.issue.as_read())]
     forge.configure(forgeUrl=forge.api.url, forgeToken="weak")

@@ -37,6 +37,8 @@ SECTIONS = {
     },
     "Everyday work": {
         "issue": Entry("tracker.cli.issue:issue", "Create, read, change, submit and review issues."),
+        "import": Entry("tracker.cli.backlog:import_", "Bring in the issues of another tracker's export."),
+        "export": Entry("tracker.cli.backlog:export", "Write all issues as JSON Lines or CSV."),
         "inbox": Entry("tracker.cli.inbox:inbox", "Show what waits for you."),
         "status": Entry("tracker.cli.status:status", "Show what is running, what waits and what is stuck."),
         "watch": Entry("tracker.cli.watch:watch", "Print what happens, as it happens."),

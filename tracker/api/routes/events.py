@@ -13,6 +13,7 @@ from reviews.core import events
 from reviews.core.events import EventShape, FeedEntry
 from reviews.models import Company, Event, Issue, Run
 from reviews.queries.feed import company_events, events_after
+from reviews.queries.history import events_about
 from reviews.queries.texts import each_in_full, with_texts
 from tracker.api import inputs
 from tracker.api.endpoint import LONGEST_SILENCE_SECONDS, Endpoint, Reply, operation
@@ -77,7 +78,7 @@ class IssueActivity(Endpoint):
     @operation(query=inputs.Page)
     def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[EventShape]:
         """List the issue's events, newest first."""
-        return _listed(issue.events.order_by("-id"), query)
+        return _listed(Event.objects.filter(events_about(issue.id)).order_by("-id"), query)
 
 
 class RunEvents(Endpoint):

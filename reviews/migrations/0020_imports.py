@@ -4,7 +4,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("reviews", "0018_origins"),
+        ("reviews", "0019_word_boundaries"),
     ]
 
     operations = [

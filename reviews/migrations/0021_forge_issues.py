@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("reviews", "0018_origins"),
+        ("reviews", "0020_imports"),
     ]
 
     operations = [
