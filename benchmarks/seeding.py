@@ -97,6 +97,7 @@ class Company:
 def _copy(db, examples, total, progress):
     # Foreign keys hold by construction, and indexes are quicker to build afterwards.
     db.execute("SET LOCAL session_replication_role = replica; SET LOCAL maintenance_work_mem = '1GB'")
+    db.execute("ALTER TABLE reviews_issue ENABLE ALWAYS TRIGGER words_of_new")
     db.execute("CREATE TEMPORARY SEQUENCE place START 1000")
     db.execute("LOCK " + ", ".join(f"reviews_{table}" for table in TABLES))
     for table, (belongs, ids) in TABLES.items():
@@ -106,7 +107,7 @@ def _copy(db, examples, total, progress):
         special = SPECIAL | ({"position": "nextval('place')"} if table == "event" else {})
         values = [f"md5({c}::text || n)::uuid" if c in ids.split() else special.get(c, f'"{c}"') for c in columns]
         db.execute(f"CREATE TEMPORARY TABLE original_{table} AS SELECT * FROM {name}")
-        indexes = db.execute(INDEXES, [name]).fetchall()
+        indexes = db.execute(INDEXES, [[name, "reviews_issuewords"] if table == "issue" else [name]]).fetchall()
         for index, _ in indexes:
             db.execute(f"DROP INDEX {index}")
         share = 0
@@ -126,5 +127,5 @@ def _copy(db, examples, total, progress):
 COLUMNS = "SELECT attname FROM pg_attribute WHERE attrelid = %s::regclass AND attnum > 0 AND attidentity = ''"
 INDEXES = """
     SELECT indexrelid::regclass::text, pg_get_indexdef(indexrelid) FROM pg_index
-    WHERE indrelid = %s::regclass AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
+    WHERE indrelid = ANY(%s::regclass[]) AND NOT EXISTS (SELECT FROM pg_constraint WHERE conindid = indexrelid)
 """

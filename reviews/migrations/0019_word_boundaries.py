@@ -2,7 +2,8 @@
 
 PostgreSQL's parser keeps a path whole, drops what looks like a tag, and leaves it to the locale to say what a letter
 is. So these functions hand it nothing but lower-case words and spaces, and name every class of characters themselves.
-The indexes hold their results: a migration that changes one must build the indexes again.
+The index of comments and the table of issues' words hold their results: a migration that changes one must make both
+again.
 """
 
 from collections.abc import Iterable
@@ -155,18 +156,24 @@ DROP FUNCTION reviews_holds, reviews_words, reviews_readings, reviews_lexemes, r
     reviews_plain
 """
 
+ROW = """
+    NEW.id, NEW.company_id,
+    reviews_words(NEW.title || ' ' || left(NEW.description, 50000)) || array_to_tsvector(ARRAY[' ' || NEW.company_id])
+"""
+KEEP_WORDS = f"""
+CREATE FUNCTION reviews_keep_words() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO reviews_issuewords (issue_id, company_id, words) VALUES ({ROW})
+    ON CONFLICT (issue_id) DO UPDATE SET words = excluded.words;
+    RETURN NULL;
+END $$;
 
-def index_of_words(name: str, words: models.Func) -> models.Index:
-    return django.contrib.postgres.indexes.GinIndex(
-        models.Func(
-            words,
-            models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])"),
-            arg_joiner=" || ",
-            output_field=django.contrib.postgres.search.SearchVectorField(),
-            template="(%(expressions)s)",
-        ),
-        name=name,
-    )
+CREATE TRIGGER words_of_new AFTER INSERT ON reviews_issue FOR EACH ROW EXECUTE FUNCTION reviews_keep_words();
+CREATE TRIGGER words_of_edited AFTER UPDATE OF title, description ON reviews_issue FOR EACH ROW
+    WHEN (OLD.title <> NEW.title OR OLD.description <> NEW.description) EXECUTE FUNCTION reviews_keep_words();
+
+INSERT INTO reviews_issuewords (issue_id, company_id, words) SELECT {ROW} FROM reviews_issue AS new;
+"""
 
 
 class Migration(migrations.Migration):
@@ -180,17 +187,49 @@ class Migration(migrations.Migration):
         migrations.RunSQL([FUNCTIONS], DROP),
         migrations.AddIndex(
             model_name="comment",
-            index=index_of_words("comment_words", models.Func(Left("body", 50000), function="reviews_words")),
-        ),
-        migrations.AddIndex(
-            model_name="issue",
-            index=index_of_words(
-                "issue_words",
+            index=django.contrib.postgres.indexes.GinIndex(
                 models.Func(
-                    models.F("title"), Left("description", 50000), arg_joiner=" || ' ' || ", function="reviews_words"
+                    models.Func(Left("body", 50000), function="reviews_words"),
+                    models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])"),
+                    arg_joiner=" || ",
+                    output_field=django.contrib.postgres.search.SearchVectorField(),
+                    template="(%(expressions)s)",
                 ),
+                name="comment_words",
             ),
         ),
+        migrations.CreateModel(
+            name="IssueWords",
+            fields=[
+                (
+                    "issue",
+                    models.OneToOneField(
+                        db_constraint=False,
+                        on_delete=models.DO_NOTHING,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="reviews.issue",
+                    ),
+                ),
+                (
+                    "company",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=models.PROTECT,
+                        related_name="+",
+                        to="reviews.company",
+                    ),
+                ),
+                ("words", django.contrib.postgres.search.SearchVectorField()),
+            ],
+        ),
+        migrations.RunSQL([KEEP_WORDS], "DROP FUNCTION reviews_keep_words CASCADE"),
+        migrations.AddIndex(
+            model_name="issuewords",
+            index=django.contrib.postgres.indexes.GinIndex(fields=["words"], name="issue_words"),
+        ),
         # A new index has no statistics, and without them a search may be planned badly.
-        migrations.RunSQL("ANALYZE reviews_issue, reviews_comment", migrations.RunSQL.noop),
+        migrations.RunSQL("ANALYZE reviews_issuewords, reviews_comment", migrations.RunSQL.noop),
     ]

@@ -12,6 +12,7 @@ from reviews.models.people import Agent, ApiKey, Company, IssueCounter, Membersh
 from reviews.models.runs import LogChunk, ProcessState, Recovery, Run, RunStatus, live_run
 from reviews.models.stages import Decision, Grounds, Opening, Outcome, Participant, Stage, StageType, Withdrawal
 from reviews.models.waits import Question, WaitReason
+from reviews.models.words import IssueWords
 
 __all__ = [
     "CLOSED",
@@ -30,6 +31,7 @@ __all__ = [
     "Grounds",
     "Issue",
     "IssueCounter",
+    "IssueWords",
     "LogChunk",
     "Membership",
     "Mention",

@@ -4,8 +4,8 @@ from uuid import UUID
 
 from django.contrib.postgres.indexes import GinIndex
 from django.db import models
-from django.db.models import Case, F, Func, Q, When
-from django.db.models.functions import Left, Lower, Now
+from django.db.models import Case, F, Q, When
+from django.db.models.functions import Lower, Now
 
 from reviews import limits
 from reviews.models.base import (
@@ -16,7 +16,6 @@ from reviews.models.base import (
     nobody,
     text_list,
     uuid_list,
-    with_company_word,
 )
 from reviews.models.people import Agent, Company, Person
 from reviews.models.waits import Awaited, WaitReason
@@ -76,8 +75,6 @@ MERGED_AMISS = (Upset.MERGED_EARLY, Upset.MERGED_OTHER)
 # Queries must use these very expressions for the indexes on them to apply.
 URGENCY = Case(*(When(priority=priority, then=rank) for rank, priority in enumerate(Priority.values)))
 UNASSESSED = Q(waiting_reason="") & ~Q(status__in=["done", "cancelled"])
-ISSUE_TEXTS = (F("title"), Left("description", limits.SEARCHED_TEXT_LENGTH))
-ISSUE_WORDS = Func(*ISSUE_TEXTS, arg_joiner=" || ' ' || ", function="reviews_words")
 
 
 def co_reviewed_by(user_id: UUID | None) -> Q:
@@ -226,7 +223,6 @@ class Issue(Record):
             GinIndex(fields=["co_reviewer_ids"], condition=~Q(co_reviewer_ids=[]), name="issue_by_co_reviewer"),
             models.Index("company", Lower("revision"), condition=~Q(revision=""), name="issue_by_revision"),
             GinIndex(fields=["label_keys"], condition=~Q(label_keys=[]), name="issue_by_label"),
-            GinIndex(with_company_word(ISSUE_WORDS), name="issue_words"),
         ]
         constraints = [
             models.UniqueConstraint(fields=["company", "number"], name="issue_number_once"),

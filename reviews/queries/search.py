@@ -8,13 +8,16 @@ from uuid import UUID
 
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import BooleanField, Exists, Expression, F, Func, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Left
 
+from reviews import limits
 from reviews.grammar.vocabulary import plain
-from reviews.models import Comment, Company, Issue
+from reviews.models import Comment, Company, Issue, IssueWords
 from reviews.models.base import text_list, with_company_word
 from reviews.models.comments import COMMENT_TEXT, COMMENT_WORDS
-from reviews.models.issues import ISSUE_TEXTS, ISSUE_WORDS
 from reviews.queries.search_terms import Term, read_search
+
+_ISSUE_TEXTS = (F("issue__title"), Left("issue__description", limits.SEARCHED_TEXT_LENGTH))
 
 
 def search(issues: QuerySet[Issue], text: str, company_ids: Collection[UUID] | None = None) -> QuerySet[Issue]:
@@ -24,12 +27,10 @@ def search(issues: QuerySet[Issue], text: str, company_ids: Collection[UUID] | N
     """
     company_ids = _companies_with(issues, "company") if company_ids is None else company_ids
     wanted = read_search(text)
-    described = Issue.objects.alias(words=with_company_word(ISSUE_WORDS)).filter(
-        _says(ISSUE_TEXTS, wanted, company_ids)
-    )
+    described = IssueWords.objects.filter(_says(_ISSUE_TEXTS, wanted, company_ids))
     discussed = _comments_saying(Comment.objects.all(), wanted, company_ids)
     identified = Issue.objects.filter(identifier=plain(text).strip().upper()).values("id")
-    return issues.filter(id__in=described.values("id").union(discussed.values("issue_id"), identified))
+    return issues.filter(id__in=described.values("issue_id").union(discussed.values("issue_id"), identified))
 
 
 def search_comments(

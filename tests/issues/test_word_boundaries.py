@@ -134,11 +134,28 @@ def test_rows_of_an_earlier_release_are_found(team):
     assert listed(team, "checkout") == listed(team, "支付") == [issue]
 
 
+def test_words_are_found_again_only_when_the_text_changes(team):
+    issue = team.issue(title="Mend checkout_flow.py", description="Rounding")
+
+    def place_of_words():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT ctid::text FROM reviews_issuewords WHERE issue_id = %s", [issue])
+            return cursor.fetchall()
+
+    before = place_of_words()
+    ok(team.admin.edit(issue, title="Mend checkout_flow.py", status="cancelled"))
+    assert place_of_words() == before != []
+    ok(team.admin.edit(issue, title="Mend tax.py"))
+    assert (listed(team, "checkout"), listed(team, "tax rounding")) == ([], [issue])
+    ok(team.admin.edit(issue, description="Totals"))
+    assert (listed(team, "rounding"), listed(team, "tax totals")) == ([], [issue])
+
+
 def test_the_indexes_can_be_built_with_no_search_path_as_in_a_restore(team):
-    issue = team.issue(title="OrderService 订单支付")
+    ok(team.admin.say(issue := team.issue(), "OrderService 订单支付"))
     connection.check_constraints()
     with connection.cursor() as cursor:
-        cursor.execute("SET LOCAL search_path = ''; REINDEX INDEX public.issue_words; RESET search_path")
+        cursor.execute("SET LOCAL search_path = ''; REINDEX INDEX public.comment_words; RESET search_path")
     assert listed(team, "支付") == [issue]
 
 
@@ -180,12 +197,12 @@ def test_every_kind_of_search_uses_the_indexes(team):
     ok(team.admin.say(issue, rare))
     usual = "The order in src/cart.py 支持付款"
     Issue.objects.bulk_create(
-        Issue(company=team.company, number=n, identifier=f"X-{n}", title=usual) for n in range(100, 600)
+        Issue(company=team.company, number=n, identifier=f"X-{n}", title=usual) for n in range(100, 2100)
     )
     Comment.objects.bulk_create(Comment(issue_id=issue, body=usual) for _ in range(500))
     with connection.cursor() as cursor:
         cursor.execute("SELECT gin_clean_pending_list('issue_words'), gin_clean_pending_list('comment_words')")
-        cursor.execute("ANALYZE reviews_issue, reviews_comment")
+        cursor.execute("ANALYZE reviews_issue, reviews_issuewords, reviews_comment")
     for text in ("service", "OrderService", "src/tax.py", "支付", "超", "支付超时", "tax.py or 超时", "tax -cart.py"):
         plan = json.loads(search(Issue.objects.all(), text).explain(analyze=True, format="json"))[0]["Plan"]
         assert {step.get("Index Name") for step in steps(plan)} >= {"issue_words", "comment_words"}, text
