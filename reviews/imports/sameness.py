@@ -34,12 +34,13 @@ def is_another(entry: IssueEntry, origin: Origin, issue: Issue, others_agree: bo
     has_same_text = entry.get("description") and "description" not in changed
     if not entry.get("is_vague") or "title" not in changed or has_same_text or others_agree:
         return False
-    return not _is_reworded(brought["title"], title)
+    return not _is_extended(brought["title"], title)
 
 
-def _is_reworded(old: str, new: str) -> bool:
+def _is_extended(old: str, new: str) -> bool:
+    """Or shortened. Sharing most words is not enough: "Fix login bug" is not "Fix export bug"."""
     before, after = (set(re.findall(r"\w+", title.casefold())) for title in (old, new))
-    return 2 * len(before & after) > min(len(before), len(after))
+    return bool(before & after) and (before <= after or after <= before)
 
 
 def is_older(entry: IssueEntry, origin: Origin) -> bool:

@@ -70,6 +70,8 @@ def test_text_stays_text_in_a_spreadsheet_and_comes_back(team):
     bring(other, data)
     *back, child = Issue.objects.filter(company=other.company).order_by("number")
     assert [each.title for each in back] == titles and child.parent == back[-1]
+    again = bring(team, data.replace(b"Dev", b"Qa"))
+    assert counts(again) == {"unchanged": len(titles) + 1} and "even if edited" in problems(again)[0]
 
 
 def test_the_commands(live_server_process, tmp_path):

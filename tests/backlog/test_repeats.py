@@ -187,6 +187,8 @@ def test_an_id_from_another_source_overwrites_nothing(team):
     assert counts(report) == {"created": 1, "skipped": 2} and "--project" in problems(report)[0]
     assert everything(team)[:2] == held and issue(team, "3").parent is None
     assert counts(bring(team, b"id,title\n1,Speed up reads\n2,Write the guide\n")) == {"updated": 1, "unchanged": 1}
+    assert counts(bring(team, b"id,title\n1,Speed up writes\n2,Write the tests\n")) == {"skipped": 2}
+    assert counts(bring(team, b"id,title\n2,Write the new guide\n")) == {"updated": 1}
     bring(team, row("PAY-1", created_at=day(1)))
     assert counts(bring(team, row("PAY-1", title="Other", created_at=day(9)))) == {"skipped": 1}
     assert counts(bring(team, row("PAY-1", title="Other", created_at=day(1)))) == {"updated": 1}

@@ -1,6 +1,5 @@
 """Reading a line of `baton export`."""
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar, get_args
 from uuid import UUID
@@ -16,18 +15,12 @@ _MEMBERS = {"state": "status", "blockers": "blockedBy"} | {
 _WORDS: dict[type, str] = {str: "a string", list: "a list", dict: "an object"}
 
 
-@dataclass
-class Exported(Record):
-    # By which the company that exported it knows its own.
-    id: UUID | None = None
-
-
 def record(entry: dict[str, Any], place: str) -> Record:
     """Raises ValueError for a line that `baton export` would not have written."""
     if entry.get("_type") != TYPE:
         raise ValueError(f'Its "_type" is not "{TYPE}".')
     status, priority = _one_of(entry, "status", get_args(Status)), _one_of(entry, "priority", get_args(Priority))
-    return Exported(
+    return Record(
         place=place,
         key=_required(entry, "key"),
         title=_required(entry, "title"),

@@ -43,6 +43,7 @@ _TIME = re.compile(
 )
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")
 _UNIX = re.compile(r"\d{10}(?:\d{3})?")
+_NO_ZONE = "Times with no zone were read as UTC. --timezone names another, for issues that are not yet imported."
 
 
 class Ambiguous(ValueError):
@@ -73,7 +74,7 @@ class Dates:
         if not written.tzinfo:
             written = written.replace(tzinfo=self._zone or UTC)
             if not self._zone:
-                self.assumptions["Times with no zone were read as UTC. Name another with --timezone."] = None
+                self.assumptions[_NO_ZONE] = None
         if not 1900 < written.year < 9999:
             raise ValueError(text)
         return written.astimezone(UTC)

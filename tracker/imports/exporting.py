@@ -13,7 +13,7 @@ from tracker.imports.table import FORMULA
 ISSUES_AT_ONCE, COMMENTS_AT_ONCE = 250, 1_000
 COLUMNS = [
     *("id", "externalId", "title", "description", "status", "priority", "labels", "parent", "blockedBy"),
-    *("assignee", "creator", "createdAt", "updatedAt", "closedAt"),
+    *("assignee", "creator", "createdAt", "updatedAt", "closedAt", "batonId"),
 ]
 
 
@@ -48,6 +48,7 @@ def write_csv(found: Iterable[Json], out: TextIO) -> None:
     for issue in found:
         cells = issue | {
             "id": issue["identifier"],
+            "batonId": issue["id"],
             "labels": ", ".join(issue["labels"]),
             "parent": issue["parent"] and issue["parent"]["identifier"],
             "blockedBy": ", ".join(blocker["identifier"] for blocker in issue["blockedBy"]),

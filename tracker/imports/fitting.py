@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from tracker.client.http import Json
-from tracker.imports.baton import Exported
 from tracker.imports.records import Record, Remark, Someone
 
 # What the import routes take.
@@ -60,7 +59,7 @@ def fit(record: Record) -> Fitted:
         **({"state": record.state} if record.state else {}),
     }
     optional = {
-        "id": isinstance(record, Exported) and record.id and str(record.id),
+        "id": record.id and str(record.id),
         "externalId": _kept(made, "old id", record.external_id.strip(), len(record.external_id) <= OLD_ID),
         "url": _kept(made, "address", record.url, bool(re.fullmatch(rf"(?i)https?://.{{1,{URL - 8}}}", record.url))),
         "creator": creator,

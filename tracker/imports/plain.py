@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cache
+from uuid import UUID
 
 from tracker.imports.intake import Intake, describe, issue_address, shown, someone
 from tracker.imports.records import Record, Remark, Someone
@@ -15,6 +16,7 @@ COLUMNS = vocabulary(
         "title": "title, issue title, summary, subject, titre, título, titel, résumé, resumen, resumo, zusammenfassung",
         "id": "id, issue id, key, identifier, number, issue number",
         "external_id": "external id",
+        "baton_id": "baton id",
         "url": "url",
         "description": "description, body, text, details, notes, descripción, descrição, beschreibung",
         "state": "status, state, état, statut, estado",
@@ -33,7 +35,8 @@ COLUMNS = vocabulary(
 )
 _RANKS = {name: rank for rank, name in enumerate(COLUMNS)}
 _LISTS = ("labels", "blockers", "comments")
-_OPTIONAL = {field: (field,) for field in COLUMNS.values() if field not in ("title", "id", "external_id", "url", "due")}
+_NOT_MERGED = ("title", "id", "external_id", "baton_id", "url", "due")
+_OPTIONAL = {field: (field,) for field in COLUMNS.values() if field not in _NOT_MERGED}
 _ADDRESSED = re.compile(r"([^<>]*)<([^<>\s]+@[^<>\s]+)>")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -86,6 +89,7 @@ def _record(row: Row, absent: frozenset[str], spare: list[tuple[str, int]], inta
         title=row.text("title"),
         external_id=row.word("external_id") or name,
         url=address,
+        id=UUID(own) if _UUID.fullmatch(own := row.word("baton_id")) else None,
         description=describe(row.text("description"), details),
         priority=intake.priority(row.place, priority),
         labels=row.words("labels"),

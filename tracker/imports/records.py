@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
+from uuid import UUID
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Record:
     title: str
     external_id: str = ""  # what people called it, such as "PAY-12" or "#7"
     url: str = ""
+    id: UUID | None = None  # in the Baton that exported it, by which that knows its own
     description: str = ""
     state: Literal["open", "done", "cancelled"] | None = None  # None where the file does not say
     priority: Literal["critical", "high", "medium", "low"] | None = None

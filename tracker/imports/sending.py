@@ -18,6 +18,7 @@ BATCH_BYTES = 400_000
 BATCH_BLOCKERS = 5_000
 # A dry run stores no links, so each of its requests repeats this many earlier ones that lead on from its own.
 RECALLED_LINKS = 1_500
+OWN_ROWS = Problem("file", "Issues that this company exported stay as they are, even if edited in the file.", False)
 
 
 @dataclass
@@ -59,12 +60,16 @@ class Sender:
         self._report = Report(problems=list(reading.problems), unread=sum(each.skipped for each in reading.problems))
         self._rows = {row.issue["key"]: row for row in map(fitting.fit, ordering.oldest_first(reading))}
         due: dict[str, list[Fitted]] = {"comments": [], "links": []}
+        has_own = False
         for entry, result in self._post("issues", "issues", [row.issue for row in self._rows.values()]):
             row = self._rows[entry["key"]]
             self._report.outcomes[entry["key"]] = result["outcome"]
             self._note(entry["key"], *result["problems"], *(row.problems if result["next"] else ()))
             for step in result["next"]:
                 due[step].append(row)
+            has_own |= "id" in entry and result["outcome"] == "unchanged" and not result["next"]
+        if has_own:
+            self._report.problems.append(OWN_ROWS)
         for entry, result in self._post("comments", "comments", [c for row in due["comments"] for c in row.comments]):
             self._take(entry["issue"], result)
         for step, entries in (("parents", self._parents(due["links"])), ("blockers", self._blockers(due["links"]))):
