@@ -19,14 +19,16 @@ from reviews.stages.kinds.base import Ruling
 def submit(write: IssueWrite, status: str, *, to_override: bool = False) -> None:
     """Freeze the policy and open its first stage that is not yet approved. With no stages, done is done.
 
-    Stages that an admin is about `to_override` need neither a revision nor anyone who could vote.
+    Stages that an admin is about `to_override` need neither a revision nor anyone who could vote. Nor is that
+    admin an author of another's issue, so they can still vote if it is reopened.
     """
     issue, stages = write.issue, additions.for_submission(write)
     if not stages and status == Status.IN_REVIEW:
         raise Refusal(Code.NO_ELIGIBLE_PARTICIPANT, "The issue has no stages to review it. Add one, or set it to done.")
     if not to_override:
         require_revision(issue.revision, stages)
-    write.add_author(write.actor.id)
+    if not to_override or issue.assignee == write.actor.principal:
+        write.add_author(write.actor.id)
     seats.take_back_from_authors(write)
     # A rule's stage escalates instead, since no edit of this issue could staff it.
     voted_on = filter(is_voted_on, write.stages.policy)

@@ -18,6 +18,18 @@ def test_every_stage_is_overridden_on_the_record_and_the_policy_stays(team):
     assert refused(override(team.admin, issue)) == "status_mismatch"
 
 
+def test_an_override_makes_an_author_only_of_the_assignee(team):
+    issue = team.issue(stage(team.admin))
+    ok(override(team.admin, issue))
+    ok(team.admin.edit(issue, status="todo", assigneeAgentId=team.dev.id, assigneeUserId=None))
+    ok((run := team.dev.run()).checkout(issue))
+    ok(run.submit(issue))
+    ok(team.admin.approve(issue))
+    assert team.decisions(issue, "grounds") == ["override", "participant"]
+    own = team.issue(stage(team.qa), assigneeAgentId=None, assigneeUserId=team.admin.id)
+    assert ok(override(team.admin, own))["authorIds"] == [str(team.admin.id)]
+
+
 def test_votes_that_were_cast_stand(team):
     issue = team.review(stage(team.qa), stage(team.member()))
     first = team.state(issue)["openingId"]
