@@ -98,6 +98,12 @@ def test_a_submission_is_not_called_closed_and_closing_is_no_vote(team, baton, a
     assert team.get(f"/issues/{issue}/decisions") == []
 
 
+def test_closing_what_needs_a_commit_names_the_other_ways(team, baton, ann):
+    issue = team.issue(executionPolicy={"stages": [{"type": "merge", "auto": True}]})
+    said = baton("issue", "close", issue, token=ann["token"], exit_code=1)
+    assert "submit --revision" in said and "--cancel" in said and "--override" not in said
+
+
 def test_closing_what_has_just_gone_into_review_is_no_vote(team, baton, admin, monkeypatch):
     issue = team.issue(executionPolicy={"stages": [stage("approval", admin)]})
     stale = team.read(issue)

@@ -32,6 +32,7 @@ def test_a_login_is_saved_privately_used_and_forgotten(team, bare, ann):
     assert logins.path().stat().st_mode & 0o777 == 0o600
     assert team.read(bare("issue", "create", "Mine").strip())["createdByUserId"] == ann["userId"]
     assert json.loads(bare("whoami", "--json"))["source"] == str(logins.path())
+    assert f"at {team.server.url}," in bare("login", f"{team.server.url}/admin/", input=ann["token"])
     assert "Logged out" in bare("logout") and not logins.path().exists()
     assert "No login was saved" in bare("logout")
     assert "baton login" in bare("inbox", BATON_URL=team.server.url, exit_code=1)

@@ -140,3 +140,13 @@ def test_runs_are_listed_by_company_and_by_issue(team):
     assert listed(f"/issues/{issue}/live-runs") == [idle.get(f"/issues/{issue}/active-run")["id"]] == [second.id]
     assert [row["id"] for row in idle.get(f"{first.url}/issues")] == [issue]
     assert [event["action"] for event in idle.get(f"{first.url}/events")] == ["run.started", "run.succeeded"]
+
+
+def test_an_issues_runs_are_listed_by_their_start_or_by_their_claim(team):
+    issue, waiting, later = team.issue(), team.dev.run(), team.dev.run()
+    ok(later.checkout(issue))
+    ok(later.release(issue))
+    ok(waiting.checkout(issue))
+    ok(later.checkout(team.issue()))
+    by_start, by_claim = (team.admin.get(f"/issues/{issue}/runs{query}") for query in ("", "?byClaim=true"))
+    assert [run["id"] for run in by_claim] == [run["id"] for run in by_start[::-1]] == [waiting.id, later.id]

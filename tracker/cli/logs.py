@@ -29,7 +29,7 @@ def logs(name: str, follow: bool, runs: int) -> None:
     told = None
     while True:
         waiting = client.get(path)["waitingFor"]
-        found = client.get(f"{path}/runs", limit=runs)[::-1]
+        found = client.get(f"{path}/runs", limit=runs, byClaim=True)[::-1]
         for run in found:
             printer.catch_up(run)
         is_at_work = any(run["status"] == "running" for run in found)

@@ -21,6 +21,8 @@ STATUSES = ("running", "succeeded", "failed", "cancelled", "timed_out", "paused"
 def runs(company: str | None, as_json: bool, **filters: Any) -> None:
     """List the runs of the company, or of one ISSUE, newest first. `baton logs` has what they printed.
 
+    A worker's run starts when it begins to wait for work, so its time includes that wait.
+
     \b
         baton runs --agent dev --status failed
     """

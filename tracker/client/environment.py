@@ -32,7 +32,7 @@ def server_url() -> str:
 
 
 def address(text: str, what: str) -> str:
-    url = text.strip().rstrip("/").removesuffix("/api")
+    url = text.strip().rstrip("/").removesuffix("/api").removesuffix("/admin")
     if not _is_address(url):
         raise ClientError(f"{what} must be an address like {DEFAULT_URL}.")
     return url

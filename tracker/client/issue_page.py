@@ -15,6 +15,14 @@ from tracker.client.http import Json
 from tracker.client.sentences import Names, name_of, shorten, who
 from tracker.client.text import one_line, printable
 
+_GROUNDS = {
+    "mention": ", called in by a mention",
+    "manager": ", standing in as a manager",
+    "recovery_owner": ", standing in after a dead run",
+    "human": ", standing in",
+    "override": ", by an override",
+}
+
 
 def print_issue(issue: Json, names: Names) -> None:
     console = terminal()
@@ -32,7 +40,7 @@ def print_issue(issue: Json, names: Names) -> None:
     entries = [(c, f"{who(c, 'author', names, 'Baton')} commented", c["body"]) for c in issue["comments"]]
     for decision in issue["decisions"]:
         verb = "approved" if decision["outcome"] == "approved" else "requested changes"
-        entries.append((decision, f"{who(decision, 'actor', names)} {verb} ({decision['grounds']})", ""))
+        entries.append((decision, f"{who(decision, 'actor', names)} {verb}{_GROUNDS.get(decision['grounds'], '')}", ""))
     for entry, heading, body in sorted(entries, key=lambda entry: entry[0]["createdAt"]):
         when = datetime.fromisoformat(entry["createdAt"]).astimezone()
         console.print(Text.assemble("\n", (one_line(heading), "bold"), (f"  {when:%Y-%m-%d %H:%M}", "dim")))

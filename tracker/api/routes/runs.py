@@ -79,8 +79,8 @@ class RunFilters(Filters):
     status = AnyOf(choices=RunStatus.choices)
 
 
-def listed(runs: QuerySet[Run], query: dict[str, Any]) -> Iterator[shapes.RunShape]:
-    return map(shapes.run, each_in_full(runs.order_by("-created_at")[inputs.page(query)], "result"))
+def listed(runs: QuerySet[Run], query: dict[str, Any], order: str = "-created_at") -> Iterator[shapes.RunShape]:
+    return map(shapes.run, each_in_full(runs.order_by(order)[inputs.page(query)], "result"))
 
 
 class OpenRun(Endpoint):
@@ -169,11 +169,16 @@ class CompanyLiveRuns(Endpoint):
         return listed(visible_runs(self.actor).filter(live_run(), company=company), query)
 
 
+class IssueRunPage(inputs.Page):
+    by_claim = serializers.BooleanField(default=False, help_text="Order by the claim. A run may start long before it.")
+
+
 class IssueRuns(Endpoint):
-    @operation(query=inputs.Page)
+    @operation(query=IssueRunPage)
     def get(self, issue: Issue, query: dict[str, Any]) -> Iterator[shapes.RunShape]:
-        """List the runs that have claimed the issue."""
-        return listed(visible_runs(self.actor).filter(claims__issue=issue), query)
+        """List the runs that have claimed the issue, newest first."""
+        order = "-claims__claimed_at" if query["by_claim"] else "-created_at"
+        return listed(visible_runs(self.actor).filter(claims__issue=issue), query, order)
 
 
 class IssueLiveRuns(Endpoint):

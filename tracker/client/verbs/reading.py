@@ -44,7 +44,7 @@ class Reading(Session):
         children = self.client.get(
             f"/companies/{found['companyId']}/issues", parentId=found["id"], sortDir="asc", limit=CHILDREN_SHOWN + 1
         )
-        runs = self.client.get(f"{path}/runs", limit=RUNS_SHOWN)[::-1]
+        runs = self.client.get(f"{path}/runs", limit=RUNS_SHOWN, byClaim=True)[::-1]
         return {
             **found,
             "decisions": self.client.get(f"{path}/decisions"),

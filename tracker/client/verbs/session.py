@@ -11,6 +11,7 @@ from tracker.client.errors import ClientError, Refused
 from tracker.client.http import Client, Json, issue_path
 
 _OVERRIDABLE = ("no_eligible_participant", "revision_required", "self_review", "not_a_decider")
+_WITHOUT_A_COMMIT = "Closing submits it for review: use `baton issue submit --revision`, or drop it with --cancel."
 
 
 class Session:
@@ -82,9 +83,11 @@ class Session:
         try:
             yield
         except Refused as refusal:
-            if refusal.code not in _OVERRIDABLE or not (advice := self._override_advice(self.issue(issue), command)):
+            if refusal.code not in _OVERRIDABLE:
                 raise
-            raise refusal.with_advice(advice) from None
+            other_ways = _WITHOUT_A_COMMIT if (command, refusal.code) == ("close", "revision_required") else ""
+            advice = f"{other_ways} {self._override_advice(self.issue(issue), command)}"
+            raise refusal.with_advice(advice.strip()) from None
 
     def _override_advice(self, issue: Json, command: str = "close") -> str:
         if not self._is_admin_of(issue["companyId"]):

@@ -66,7 +66,7 @@ class Staffing(Session):
             id = agent and self._within(self.issue(issue)["companyId"])._agent_id(agent)
             runs = [
                 run
-                for run in self.client.get_all(f"{issue_path(issue)}/runs")
+                for run in self.client.get_all(f"{issue_path(issue)}/runs", byClaim=True)
                 if (not id or run["agentId"] == id) and (not statuses or run["status"] in statuses)
             ][:limit]
         for run in runs:

@@ -33,7 +33,7 @@ from tracker.webhooks.providers.base import (
     unused,
 )
 from tracker.webhooks.providers.hub_checks import Status, oldest_first
-from tracker.webhooks.providers.hub_issues import ISSUE_ACTIONS, Issue, IssuePayload
+from tracker.webhooks.providers.hub_issues import ISSUE_ACTIONS, FullIssue, IssuePayload
 from tracker.webhooks.providers.hub_reviews import verdicts_in
 from tracker.webhooks.providers.hub_shapes import (
     CommentPayload,
@@ -133,7 +133,7 @@ class Hub(Forge):
         return Push(sent.thread, sent.sender.as_sender(), sent.pull_request.updated_at, NO_COMMIT)
 
     def issue_state(self, answer: object) -> IssueState:
-        return Issue.read(answer).as_state()
+        return FullIssue.read(answer).as_state()
 
     def closing_call(self, issue_url: str) -> ApiCall:
         return ApiCall(issue_url, {"state": "closed"}, "PATCH")

@@ -13,7 +13,7 @@ class Label(Shape):
     name: Output
 
 
-class Issue(Shape):
+class FullIssue(Shape):
     id: Name
     html_url: Url
     title: Output = ""
@@ -38,7 +38,7 @@ class Transfer(Shape):
 class IssuePayload(Shape):
     action: Text
     repository: Repo
-    issue: Issue
+    issue: FullIssue
     sender: User
     label: Label | None = None
     changes: Transfer | None = None
