@@ -5,6 +5,7 @@ closed. The company has a default policy, and another client creates issues in i
 takes 6 ms an issue or more, which is a minute for 10,000, or if one of those creations fails.
 """
 
+import argparse
 import json
 import random
 import subprocess
@@ -78,7 +79,7 @@ def measure(server, api, company, *words):
     return seconds, slowest.result(), printed
 
 
-def main(sizes):
+def main(sizes, quick):
     table, too_slow = Table("Issues", "Command", "Seconds", "Slowest other write"), False
     with LiveServer() as server, server.client() as api:
         for size in sizes:
@@ -91,6 +92,8 @@ def main(sizes):
                 ("import, repeated", first, "unchanged", []),
                 ("import --status todo", second, "created", ["--status", "todo"]),
             ):
+                if quick and name != "import":
+                    continue
                 seconds, slowest, printed = measure(server, api, company, "import", file, "--json", *options)
                 report = json.loads(printed)
                 assert (report[outcome], report["problems"]) == (size, []), report
@@ -104,4 +107,7 @@ def main(sizes):
 
 
 if __name__ == "__main__":
-    sys.exit(main([int(size) for size in sys.argv[1:]] or SIZES))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=SIZES)
+    parser.add_argument("--quick", action="store_true", help="only the first import and the export")
+    sys.exit(main(**vars(parser.parse_args())))
