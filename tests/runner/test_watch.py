@@ -80,6 +80,7 @@ def test_it_ends_quietly_when_its_reader_does(team):
 @pytest.mark.slow
 def test_it_outlasts_a_killed_server_and_ends_quietly_on_ctrl_c(start_server, tmp_path):
     server = start_server()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     with closing(Team(server, tmp_path)) as team:
         process = team.start("watch", "--json", "--after", "0", stdout=subprocess.PIPE)
         lines = [process.stdout.readline()]
@@ -92,4 +93,4 @@ def test_it_outlasts_a_killed_server_and_ends_quietly_on_ctrl_c(start_server, tm
         lines += islice(process.stdout, len(stored) - 1)
         process.send_signal(signal.SIGINT)
         assert list(map(json.loads, lines)) == stored
-        assert (process.stdout.read(), process.wait(30), team.log.splitlines()[-1]) == ("", 130, "The server is back.")
+        assert (process.wait(30), process.stdout.read(), team.log.splitlines()[-1]) == (130, "", "The server is back.")
