@@ -66,7 +66,9 @@ def create_issue(actor: Actor, company: Company, fields: Changes, *, keep_defaul
         if claims and "workspace" in edits:
             occupancy.lock(company.id)
         lock_with_blockers(company.id, [parent_id], edits.get("blocked_by_ids", ()))
-        write = _insert(actor, company, edits.pop("title"), parent_id)
+        write = _draft(actor, company, edits.pop("title"), parent_id)
+        if parent_id or claims or "blocked_by_ids" in edits or status not in (Status.BACKLOG, Status.TODO):
+            write.store_now()  # their rules read it back
         policy_edits.first_policy(write, given, default, keep_default=keep_default_policy)
         graph.set_parent(write, parent_id)
         if edits.get("responsible_user_id") == write.issue.responsible_user_id:
@@ -81,7 +83,8 @@ def create_issue(actor: Actor, company: Company, fields: Changes, *, keep_defaul
     return write.snapshot()
 
 
-def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) -> IssueWrite:
+def _draft(actor: Actor, company: Company, title: str, parent_id: UUID | None) -> IssueWrite:
+    """An issue that is not stored yet. From here on, other creations wait for the company's counter."""
     # The parent's row lock keeps a cascade from missing the new child.
     parent = lock_issues(company.id, [parent_id]).get(parent_id) if parent_id else None
     if parent_id and not parent:
@@ -109,8 +112,8 @@ def _insert(actor: Actor, company: Company, title: str, parent_id: UUID | None) 
     )
     batch = sql.Batch()
     lock = ownership.create_lock(issue, batch)
-    sql.insert([issue], batch)
-    write = IssueWrite(actor, issue, lock, holder=None, run=run, now=created_at, is_new=True)
+    write = IssueWrite(actor, issue, lock, holder=None, run=run, now=created_at, is_new=True, batch=batch)
+    write.is_stored = False
     write.stages = Stages()
     write.record("issue.created", identifier=issue.identifier, title=title)
     return write

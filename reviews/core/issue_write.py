@@ -15,7 +15,7 @@ from django.db.transaction import TransactionManagementError
 from reviews.actors import SYSTEM, Actor
 from reviews.core import events
 from reviews.db.internals import before_commit
-from reviews.db.sql import Batch, Slot, among, compiled
+from reviews.db.sql import Batch, Slot, among, compiled, insert
 from reviews.models import CheckoutLock, Decision, Event, Issue, Run, Stage, Status, Wake, WakeReason
 from reviews.principals import Principal
 from reviews.queries.graph import dependant_ids
@@ -58,6 +58,8 @@ class IssueWrite:
     states_fact: bool = field(default=False, init=False)
     reaped: bool = False
     is_new: bool = False
+    # Unless it is stored sooner, a new issue is inserted with its events.
+    is_stored: bool = field(default=True, init=False)
     policy_changed: bool = False
     events: list[Event] = field(default_factory=list)
     wakes: list[Wake] = field(default_factory=list)
@@ -81,6 +83,10 @@ class IssueWrite:
     def _require_finished(self) -> None:
         if not self.is_finished and (self.events or self.wakes or self.changed_columns()):
             raise TransactionManagementError(f"A write to {self.issue.identifier} was never finished.")
+
+    def store_now(self) -> None:
+        insert([self.issue], self.batch)
+        self.is_stored = True
 
     @cached_property
     def stages(self) -> Stages:

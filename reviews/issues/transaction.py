@@ -148,7 +148,10 @@ def finish(write: IssueWrite) -> None:
     assessment.assess(write)
     if write.events:
         issue.updated_at = write.now
-    if columns := write.changed_columns():
+    if not write.is_stored:
+        write.batch.insert([issue])
+        write.is_stored = True
+    elif columns := write.changed_columns():
         write.batch.update(issue, columns)
     wakes.settle(write)
     events.publish(write.events, write.topics, write.batch)
