@@ -3,6 +3,7 @@
 import select
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import UTC
 from functools import lru_cache
 from inspect import getattr_static
 from types import SimpleNamespace
@@ -18,7 +19,7 @@ from django.db.models.expressions import DatabaseDefault
 from django.db.models.fields.related_descriptors import ForeignKeyDeferredAttribute
 from django.db.models.query_utils import DeferredAttribute
 from django.db.models.signals import post_init, pre_init
-from psycopg.pq import TransactionStatus
+from psycopg.pq import Format, TransactionStatus
 
 from reviews.db import deadlines
 
@@ -26,6 +27,7 @@ STATEMENTS_KEPT = 300  # room for every statement of `reviews.db.sql`, in its va
 CANCEL_SECONDS = 0.2
 # PostgreSQL would plan a statement that takes a list of ids anew each time.
 _KEEP_PLANS = {"plan_cache_mode": "force_generic_plan"}
+_TIMESTAMPTZ = psycopg.postgres.types["timestamptz"].oid
 _SET = "SELECT set_config(name, value, %s) FROM unnest(%s::text[], %s::text[]) AS setting (name, value)"
 
 
@@ -53,6 +55,13 @@ class Connection(psycopg.Connection[Any]):
         self.execute(_SET, [local, list(settings), list(settings.values())])
 
 
+def _new_cursor(session: Connection) -> psycopg.Cursor[Any]:
+    cursor = psycopg.Cursor(session)
+    if session.info.timezone is UTC and (loader := psycopg.adapters.get_loader(_TIMESTAMPTZ, Format.TEXT)):
+        cursor.adapters.register_loader(_TIMESTAMPTZ, loader)  # in C. Django's is in Python, and gives the same
+    return cursor
+
+
 class DatabaseOperations(operations.DatabaseOperations):
     def last_executed_query(self, cursor: Any, sql: str, params: Any) -> str:
         """For the query log. psycopg does not remember the text of a prepared statement."""
@@ -76,7 +85,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def init_connection_state(self) -> None:
         session = self.connection
         session.prepared_max = STATEMENTS_KEPT
-        self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: psycopg.Cursor(session))
+        self._kept_cursor = lru_cache(STATEMENTS_KEPT)(lambda _: _new_cursor(session))
         self._checks: list[tuple[int, Callable[[], None]]] = []  # each with the depth of its atomic block
         super().init_connection_state()
         # A pooler's sessions are not ours to change. It gives itself away by making up the process id.

@@ -1,6 +1,7 @@
 """The web server: granian, with processes forked from an application that is already loaded."""
 
 import errno
+import gc
 import socket
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +22,8 @@ from tracker.server.supervisor import follow_parent
 
 CONNECTIONS_PER_PROCESS = 10_000  # waiters count; callers past this wait to be accepted
 DRAIN_SECONDS = 8
+# By default the collector runs several times in each request, and finds its objects still in use.
+COLLECT_AFTER_OBJECTS = 10_000
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
 
     def load() -> Any:
         follow_parent()
+        gc.set_threshold(COLLECT_AFTER_OBJECTS)
         metrics_directory.mkdir(mode=0o700, exist_ok=True)  # systemd clears shared memory when its user logs out
         return application
 
