@@ -55,7 +55,9 @@ class Migration(migrations.Migration):
                     django.contrib.postgres.search.SearchVector(
                         django.db.models.functions.text.Left("body", 50000), config="english"
                     ),
-                    models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])"),
+                    models.Func(
+                        "company_id", template="array_to_tsvector(ARRAY[' ' || coalesce(%(expressions)s::text, '')])"
+                    ),
                     arg_joiner=" || ",
                     output_field=django.contrib.postgres.search.SearchVectorField(),
                     template="(%(expressions)s)",

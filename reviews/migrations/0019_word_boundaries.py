@@ -190,7 +190,9 @@ class Migration(migrations.Migration):
             index=django.contrib.postgres.indexes.GinIndex(
                 models.Func(
                     models.Func(Left("body", 50000), function="reviews_words"),
-                    models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])"),
+                    models.Func(
+                        "company_id", template="array_to_tsvector(ARRAY[' ' || coalesce(%(expressions)s::text, '')])"
+                    ),
                     arg_joiner=" || ",
                     output_field=django.contrib.postgres.search.SearchVectorField(),
                     template="(%(expressions)s)",

@@ -53,7 +53,8 @@ def exactly_one(role: str) -> Q:
 
 def with_company_word(words: models.Expression) -> models.Func:
     """A search vector, and the row's company as one more word. It begins with a space, so no text yields it."""
-    company = models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || %(expressions)s::text])")
+    # A new index also reads old versions of rows, from before a migration filled in their company.
+    company = models.Func("company_id", template="array_to_tsvector(ARRAY[' ' || coalesce(%(expressions)s::text, '')])")
     # In the order in which a migration writes them, or Django would see a change.
     joined = {"arg_joiner": " || ", "template": "(%(expressions)s)"}
     return models.Func(words, company, output_field=SearchVectorField(), **joined)

@@ -47,5 +47,7 @@ def test_the_companys_own_id_is_not_one_of_its_words(team):
 def test_comments_of_an_earlier_release_are_found(team):
     issue = team.issue()
     ok(team.admin.say(issue, "Rounding is wrong"))
+    # An update in a full page leaves the old row behind for a new index to read.
+    Comment.objects.bulk_create(Comment(issue_id=issue, body=f"The cache is stale {n}") for n in range(500))
     migrate_again("0015")
     assert found(team, "rounding") == [issue]
