@@ -64,9 +64,12 @@ def on_own_connection(call):
         connection.close()
 
 
-def somebody_waits():
+def somebody_waits_for_us():
+    """Not just for anyone: pg_locks also shows the tests that run alongside on the same PostgreSQL."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+        cursor.execute(
+            "SELECT count(*) FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY(pg_blocking_pids(pid))"
+        )
         return cursor.fetchone()[0]
 
 
@@ -76,7 +79,7 @@ def overlapping(first, second):
         with transaction.atomic():
             result = first()
             late = thread.submit(on_own_connection, second)
-            eventually(lambda: late.done() or somebody_waits())
+            eventually(lambda: late.done() or somebody_waits_for_us())
         return result, late.result(60)
 
 
