@@ -9,7 +9,6 @@ exponent is nearer to 2 than to 1.
 
 import json
 import math
-import os
 import statistics
 import sys
 import time
@@ -17,7 +16,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from urllib.parse import quote_plus
 
-import django
 from django.utils.datastructures import CaseInsensitiveMapping
 from rich.console import Console
 from rich.progress import track
@@ -26,6 +24,7 @@ from rich.table import Table
 from reviews.core.outbound import new_signing_secret
 from reviews.forges.events import Unreadable
 from tests.webhooks.senders import FORGES, GitHub, GitLab, Message, Standard
+from tracker.webhooks.providers import provider_named
 
 SIZES = [375_000, 1_500_000, 6_000_000, 24_000_000]
 STEEPEST = 1.5
@@ -62,8 +61,6 @@ def cases() -> Iterator[tuple[str, type, str, Builder]]:
 
 
 def seconds(sender: type, event: str, body: bytes) -> float:
-    from tracker.webhooks.providers import provider_named  # needs Django's models
-
     provider = provider_named(sender.provider)
     headers = CaseInsensitiveMapping(sender().headers(event, body, SECRET))
     start = time.process_time()
@@ -74,8 +71,6 @@ def seconds(sender: type, event: str, body: bytes) -> float:
 
 
 def main() -> int:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tracker.settings"
-    django.setup()
     table = Table("Source", "Delivery", *(f"{size / 1e6:g} MB" for size in SIZES), "Exponent", title="CPU time, ms")
     exponents = []
     for name, sender, event, build in track(list(cases()), "Timing", console=Console(stderr=True)):

@@ -7,11 +7,11 @@ from reviews.actors import Actor
 from reviews.core import authority
 from reviews.core.issue_write import IssueWrite
 from reviews.issues import abbreviations, changes
-from reviews.issues.changes import Account
 from reviews.issues.transaction import require_open, writing
 from reviews.locks import ownership
 from reviews.models import CLOSED, Issue, Status
 from reviews.models.changes import Change, Finding, FindingReply, Reporter
+from reviews.policy.accounts import Account
 from reviews.refusals import Code, Refusal, invalid
 from reviews.stages import findings, voting
 from reviews.stages.findings import Draft

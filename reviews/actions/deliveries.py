@@ -18,7 +18,7 @@ from reviews.actors import Actor
 from reviews.core import authority, events, outbox, pacing
 from reviews.db import sql
 from reviews.forges import checks, dispatch, pipelines
-from reviews.forges.effects import REPLY_MARK, TOOK_EFFECT, Effect, Result
+from reviews.forges.effects import TOOK_EFFECT, Effect, Result
 from reviews.forges.events import (
     Checked,
     ForgeEvent,
@@ -31,6 +31,7 @@ from reviews.forges.events import (
     Unreadable,
 )
 from reviews.forges.lookups import Lookup
+from reviews.marks import REPLY_MARK
 from reviews.models import Issue
 from reviews.models.forges import EXTERNAL_ID_LENGTH, ForgeThread, IncomingDelivery, MergeGroup, WebhookSource
 from reviews.models.landing import CheckResult

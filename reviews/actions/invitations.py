@@ -11,9 +11,9 @@ from procrastinate.contrib.django import app
 from reviews import limits
 from reviews.actors import Actor
 from reviews.core import authority, events
-from reviews.core.outbox import MAIL
 from reviews.models import Company, Membership, Person, Role
 from reviews.models.logins import Invitation
+from reviews.queues import MAIL
 from reviews.refusals import Code, Refusal, invalid
 from reviews.staffing import admission, logins
 

@@ -13,9 +13,9 @@ from reviews import db
 from reviews.core import outbox
 from reviews.forges import accounts, line_comments, lookups, missed
 from reviews.forges.events import LineComment
-from reviews.issues.changes import Account
 from reviews.models import OPEN, StageType, Status
 from reviews.models.forges import ForgeThread
+from reviews.policy.accounts import Account
 from reviews.queries.links import awaits_own_merge, has_landing_stage, landing_stages, pull_requests
 
 # Each minute: of issues at a check or a merge, of other open ones, and of done ones.

@@ -10,8 +10,8 @@ from procrastinate.contrib.django import app
 
 from reviews.actors import Actor
 from reviews.core import authority, events
-from reviews.core.outbox import MAIL
 from reviews.models import Person
+from reviews.queues import MAIL
 from reviews.refusals import Code, Refusal
 from reviews.staffing import logins
 

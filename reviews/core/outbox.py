@@ -10,11 +10,8 @@ from procrastinate.contrib.django import app
 from reviews.db import sql
 from reviews.models import Event
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from reviews.queues import DELIVERIES, INCOMING, PUT_OFF, SUBSCRIPTIONS
 
-# Queues. The first three wait on the network: for forges, subscribers and the mail server.
-DELIVERIES, SUBSCRIPTIONS, MAIL, INCOMING = "deliveries", "subscriptions", "mail", "incoming"
-# The priority of a job that was retried or left for later, so that a backlog of those delays nothing new.
-PUT_OFF = -1
 SEND_ALL = "subscriptions.send_all"
 
 # Asked of each event as it is inserted.

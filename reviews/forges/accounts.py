@@ -3,11 +3,11 @@
 from reviews.actors import SYSTEM
 from reviews.forges import threads
 from reviews.issues import changes
-from reviews.issues.changes import Account
 from reviews.issues.transaction import writing
 from reviews.models import OPEN, Status, Upset
 from reviews.models.changes import Change, Reporter
 from reviews.models.forges import ForgeThread
+from reviews.policy.accounts import Account
 from reviews.policy.commits import revision_key
 from reviews.queries.stages import rules_of
 from reviews.stages import flags

@@ -14,8 +14,9 @@ from reviews.core.issue_write import IssueWrite
 from reviews.forges.effects import Effect, Result
 from reviews.forges.events import Checked, CheckReport
 from reviews.issues.transaction import writing
+from reviews.marks import STATUS_CONTEXT
 from reviews.models import Issue, ReviewStatus, Status, Upset
-from reviews.models.forges import STATUS_CONTEXT, ForgeThread, IncomingDelivery, WebhookSource
+from reviews.models.forges import ForgeThread, IncomingDelivery, WebhookSource
 from reviews.models.landing import CheckResult
 from reviews.policy.commits import revision_key
 from reviews.queries.checks import LATEST_FIRST, is_red, latest_results, not_green, required_names

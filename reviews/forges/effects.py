@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
+from reviews.marks import REPLY_MARK
 from reviews.models.forges import IncomingDelivery
 
 Result = IncomingDelivery.Result
@@ -17,9 +18,6 @@ TOOK_EFFECT = (
     Result.LINKED,
     Result.CREATED,
 )
-
-# Starts every reply, which is how Baton knows its own, whichever account the token belongs to.
-REPLY_MARK = "<!-- baton -->"
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from django.db import transaction
 
 from reviews import db, limits
 from reviews.core.issue_write import IssueWrite
-from reviews.forges.effects import REPLY_MARK, UNLINKED, Effect, Result
+from reviews.forges.effects import UNLINKED, Effect, Result
 from reviews.forges.events import LineComment
 from reviews.forges.receipts import lock_receipt
 from reviews.forges.senders import actor_of
 from reviews.issues.transaction import writing
+from reviews.marks import REPLY_MARK
 from reviews.models import Issue, Outcome, Status
 from reviews.models.changes import Finding
 from reviews.models.forges import ForgeIdentity, ForgeThread

@@ -8,10 +8,11 @@ from datetime import datetime, timedelta
 
 from reviews.core import outbox
 from reviews.forges import line_comments, remarks
-from reviews.forges.effects import REPLY_MARK, Result
+from reviews.forges.effects import Result
 from reviews.forges.events import Dismissed, Remark
 from reviews.forges.lookups import Lookup
 from reviews.forges.pushes import CLOCK_STEP
+from reviews.marks import REPLY_MARK
 from reviews.models import Issue
 from reviews.models.forges import ForgeThread, IncomingDelivery
 

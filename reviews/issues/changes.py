@@ -1,25 +1,13 @@
 """Accounts of what a revision changes. A more trusted one replaces a less trusted one, and never the other way."""
 
-from dataclasses import dataclass
-
 from reviews import limits
 from reviews.core.issue_write import IssueWrite
 from reviews.models import Status, Upset
 from reviews.models.changes import Change, Reporter
+from reviews.policy.accounts import Account
 from reviews.policy.commits import revision_key
 from reviews.queries.changes import change_of, under_review
 from reviews.stages import transitions
-
-
-@dataclass(frozen=True)
-class Account:
-    revision: str
-    paths: list[str]
-    base: str = ""
-    diff: str = ""
-    is_cut: bool = False
-    lacks_paths: bool = False
-    target: str = ""
 
 
 def report(write: IssueWrite, account: Account, by: Reporter) -> Change:

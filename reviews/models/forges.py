@@ -15,7 +15,6 @@ from reviews.models.stages import Decision
 from reviews.principals import PrincipalPair
 
 EXTERNAL_ID_LENGTH = 200
-STATUS_CONTEXT = "baton/review"
 
 
 def sender_label(id: str, login: str) -> str:

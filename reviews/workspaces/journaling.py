@@ -17,9 +17,9 @@ from django.db.models import QuerySet
 from procrastinate.contrib.django import app
 
 from reviews import db
-from reviews.core.outbox import PUT_OFF
 from reviews.core.shares import Shares, ShareUsedUp
 from reviews.models.journals import UNDER_WAY, Journal, JournalState, JournalStep, StepState
+from reviews.queues import PUT_OFF
 
 logger = logging.getLogger(__name__)
 

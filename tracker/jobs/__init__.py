@@ -3,7 +3,7 @@
 from procrastinate import RetryDecision, RetryStrategy
 from procrastinate.jobs import Job
 
-from reviews.core.outbox import PUT_OFF
+from reviews.queues import PUT_OFF
 
 
 class BehindFreshWork(RetryStrategy):

@@ -8,9 +8,9 @@ from django.utils import timezone
 from procrastinate.contrib.django import app
 
 from reviews.actions import invitations, resets
-from reviews.core.outbox import MAIL
 from reviews.models import Person
 from reviews.models.logins import Invitation
+from reviews.queues import MAIL
 from tracker.jobs import PATIENT, smtp
 from tracker.public_urls import invitation_url, reset_url
 

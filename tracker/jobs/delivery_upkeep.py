@@ -8,8 +8,8 @@ from procrastinate.contrib.django import app
 from reviews import db
 from reviews.actions import deliveries, subscriptions
 from reviews.core import outbox
-from reviews.core.outbox import INCOMING
 from reviews.models.forges import WebhookSource
+from reviews.queues import INCOMING
 
 
 @app.periodic(cron="* * * * * */10")

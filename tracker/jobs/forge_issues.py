@@ -4,10 +4,10 @@ from asgiref.sync import sync_to_async
 from procrastinate.contrib.django import app
 
 from reviews.core import outbox
-from reviews.core.outbox import DELIVERIES
 from reviews.forges.events import Unreadable
 from reviews.models.forges import ForgeThread
 from reviews.queries.forge_issues import due_for_closing
+from reviews.queues import DELIVERIES
 from tracker.jobs import PATIENT
 from tracker.webhooks import forge_issues
 from tracker.webhooks.client import NotAccepted, NotNow

@@ -9,11 +9,11 @@ from procrastinate.contrib.django import app
 
 from reviews.actions import deliveries, landing, links, reconciling
 from reviews.core import outbox
-from reviews.core.outbox import DELIVERIES, INCOMING
 from reviews.forges import postings
 from reviews.forges.events import ForgeEvent
 from reviews.forges.threads import can_be_read, is_pull_request
 from reviews.models.forges import ForgeThread, IncomingDelivery
+from reviews.queues import DELIVERIES, INCOMING
 from tracker.jobs import PATIENT, pull_requests
 from tracker.webhooks import answers, forge_issues, lookups
 from tracker.webhooks.client import NotAccepted, NotNow

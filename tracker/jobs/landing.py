@@ -8,10 +8,10 @@ from procrastinate import RetryStrategy
 from procrastinate.contrib.django import app
 
 from reviews.actions import landing
-from reviews.core.outbox import DELIVERIES, INCOMING
 from reviews.forges import merging
 from reviews.models.forges import ForgeThread
 from reviews.models.landing import MERGE_CALL_TIME, Merge
+from reviews.queues import DELIVERIES, INCOMING
 from tracker.jobs import PATIENT
 from tracker.webhooks import client, lookups
 from tracker.webhooks.providers import forge_named

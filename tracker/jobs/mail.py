@@ -11,9 +11,9 @@ from django.utils.text import capfirst
 from procrastinate.contrib.django import app
 
 from reviews.core.events import published
-from reviews.core.outbox import MAIL
 from reviews.models import Event, Issue, Person, StageType, Status, Upset, WaitReason
 from reviews.queries.people import over_budget
+from reviews.queues import MAIL
 from tracker.jobs import PATIENT, smtp
 from tracker.public_urls import agent_url, issue_url
 from tracker.wording import ESCALATIONS, REMEDIES, budget_words

@@ -11,7 +11,6 @@ from procrastinate.contrib.django import app
 from reviews import db
 from reviews.actions import pull_requests, reconciling
 from reviews.core import outbox
-from reviews.core.outbox import DELIVERIES
 from reviews.forges import accounts
 from reviews.forges.events import Push, Unreadable
 from reviews.forges.threads import can_be_read
@@ -19,6 +18,7 @@ from reviews.models.changes import Finding
 from reviews.models.forges import ForgeThread, WebhookSource
 from reviews.models.landing import PullRequestOrder
 from reviews.queries.links import open_pull_requests
+from reviews.queues import DELIVERIES
 from tracker.jobs import PATIENT
 from tracker.public_urls import issue_url
 from tracker.webhooks import answers, client, lookups

@@ -15,8 +15,8 @@ from procrastinate.contrib.django import app
 
 from reviews.actions import subscriptions
 from reviews.core import events, outbound, outbox, pacing
-from reviews.core.outbox import DELIVERIES, SUBSCRIPTIONS
 from reviews.models.subscriptions import OutgoingDelivery, Subscription
+from reviews.queues import DELIVERIES, SUBSCRIPTIONS
 from tracker.server import lanes
 
 IN_FLIGHT = 4

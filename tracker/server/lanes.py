@@ -7,7 +7,7 @@ from asgiref.sync import ThreadSensitiveContext
 from django.conf import settings
 from procrastinate.contrib.django import app
 
-from reviews.core.outbox import DELIVERIES, MAIL, SUBSCRIPTIONS
+from reviews.queues import DELIVERIES, MAIL, SUBSCRIPTIONS
 from reviews.workspaces import journaling
 
 # Each of these slots is a thread, with a connection to the database. Those of the other two lanes are coroutines.

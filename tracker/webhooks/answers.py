@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from reviews.forges.effects import REPLY_MARK
 from reviews.forges.statuses import CommitStatus
 from reviews.forges.urls import parse_thread_url
+from reviews.marks import REPLY_MARK, STATUS_CONTEXT
 from reviews.models.changes import Finding
-from reviews.models.forges import STATUS_CONTEXT, ForgeThread, WebhookSource
+from reviews.models.forges import ForgeThread, WebhookSource
 from tracker.public_urls import issue_url
 from tracker.webhooks import client, lookups
 from tracker.webhooks.providers import forge_named

@@ -12,9 +12,9 @@ from reviews.forges.events import Checked, Reviews, Unreadable
 from reviews.forges.lookups import Lookup
 from reviews.forges.pushes import CLOCK_STEP
 from reviews.forges.urls import parse_thread_url
-from reviews.issues.changes import Account
 from reviews.models import Issue, Participant
 from reviews.models.forges import ForgeThread, WebhookSource
+from reviews.policy.accounts import Account
 from reviews.queries.checks import required_names
 from reviews.queries.links import has_landing_stage
 from tracker.webhooks import client

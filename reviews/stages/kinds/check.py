@@ -2,8 +2,8 @@
 
 from reviews.core import outbox
 from reviews.core.issue_write import IssueWrite
+from reviews.marks import STATUS_CONTEXT
 from reviews.models import Grounds, Stage
-from reviews.models.forges import STATUS_CONTEXT
 from reviews.models.landing import CheckResult
 from reviews.policy.policies import Terms
 from reviews.principals import Principal

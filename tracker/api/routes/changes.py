@@ -10,10 +10,10 @@ from typing_extensions import TypedDict
 
 from reviews import limits
 from reviews.actions.changes import report_change
-from reviews.issues.changes import Account
 from reviews.models import Issue
 from reviews.models.changes import Change
 from reviews.policy import paths
+from reviews.policy.accounts import Account
 from reviews.queries.changes import change_of
 from reviews.queries.texts import each_in_full
 from reviews.refusals import Code, Refusal, invalid

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import unquote_to_bytes
 
 from reviews.forges.events import (
@@ -22,9 +22,11 @@ from reviews.forges.events import (
     Unreadable,
 )
 from reviews.forges.urls import ThreadUrl
-from reviews.issues.changes import Account
-from reviews.models.changes import Finding
-from reviews.models.forges import ForgeThread
+from reviews.policy.accounts import Account
+
+if TYPE_CHECKING:
+    from reviews.models.changes import Finding
+    from reviews.models.forges import ForgeThread
 
 Headers = Mapping[str, str]  # whose keys match in any letter case
 Payload = dict[str, Any]
@@ -102,7 +104,9 @@ class Forge(Provider):
     def status_call(self, repository: Repository, commit: str, status: Payload) -> ApiCall:
         """`status` has GitHub's fields: state, context, description and maybe target_url."""
 
-    def status_calls(self, repository: Repository, thread: ForgeThread, commit: str, status: Payload) -> list[ApiCall]:
+    def status_calls(
+        self, repository: Repository, thread: "ForgeThread", commit: str, status: Payload
+    ) -> list[ApiCall]:
         """All that it takes for this pull request to show the status."""
         return [self.status_call(repository, commit, status)]
 
@@ -162,7 +166,7 @@ class Forge(Provider):
         return []
 
     @abstractmethod
-    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: Finding, text: str) -> ApiCall: ...
+    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: "Finding", text: str) -> ApiCall: ...
 
     @abstractmethod
     def merge_call(self, pull_request_url: str, commit: str, method: str) -> ApiCall:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from reviews import limits
 from reviews.forges.events import PullRequestState
-from reviews.issues.changes import Account
+from reviews.policy.accounts import Account
 
 
 @dataclass(frozen=True)

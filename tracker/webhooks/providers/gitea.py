@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import sha256
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from reviews import limits
-from reviews.forges.effects import REPLY_MARK
 from reviews.forges.events import (
     Dismissed,
     ForgeEvent,
@@ -20,8 +19,8 @@ from reviews.forges.events import (
     Unreadable,
 )
 from reviews.grammar.verdicts import Outcome
-from reviews.issues.changes import Account
-from reviews.models.changes import Finding
+from reviews.marks import REPLY_MARK
+from reviews.policy.accounts import Account
 from tracker.webhooks.providers.base import (
     FORM_PREFIX,
     MAX_COMMENTS,
@@ -42,6 +41,9 @@ from tracker.webhooks.providers.hub_reviews import by_reviewer
 from tracker.webhooks.providers.hub_shapes import File, PullRequestAnswer, PullRequestPayload, User
 from tracker.webhooks.providers.shapes import Line, Name, Output, Shape, Text
 from tracker.webhooks.providers.signatures import is_hex_hmac
+
+if TYPE_CHECKING:
+    from reviews.models.changes import Finding
 
 MAX_FORM_BYTES = 2**20  # a form is decoded before it is known to be authentic, so a stranger must not make that slow
 MAX_FILES = 3_000
@@ -160,7 +162,7 @@ class Gitea(Hub):
                 found.append(LineComment(str(each.id), sender, each.body, *place, on_old_side=not each.position))
         return found
 
-    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: Finding, text: str) -> ApiCall:
+    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: "Finding", text: str) -> ApiCall:
         side = "old_position" if finding.on_old_side else "new_position"
         comments = [{"path": finding.path, "body": text, side: finding.line}]
         review = {"event": "COMMENT", "body": REPLY_MARK, "commit_id": finding.revision, "comments": comments}

@@ -1,6 +1,6 @@
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 from urllib.parse import urlsplit
 
 from reviews.forges.events import (
@@ -22,8 +22,7 @@ from reviews.forges.events import (
 )
 from reviews.forges.urls import parse_thread_url
 from reviews.grammar.verdicts import Outcome
-from reviews.issues.changes import Account
-from reviews.models.changes import Finding
+from reviews.policy.accounts import Account
 from tracker.webhooks.providers.base import (
     EDIT,
     MAX_CHECKS,
@@ -42,6 +41,9 @@ from tracker.webhooks.providers.hub_reviews import by_reviewer
 from tracker.webhooks.providers.hub_shapes import File, PullRequestAnswer, PullRequestPayload, Repo, User
 from tracker.webhooks.providers.shapes import Commit, Line, Name, Output, Shape, Text, Time
 from tracker.webhooks.providers.signatures import is_hex_hmac
+
+if TYPE_CHECKING:
+    from reviews.models.changes import Finding
 
 PAGE_SIZE = 100
 MAX_FILES = 3_000  # GitHub lists no more
@@ -187,7 +189,7 @@ class GitHub(Hub):
         rows = await api.listing(f"{pull_request_url}/comments?sort=created&direction=asc", MAX_LINE_COMMENTS)
         return [ReviewComment.read(row).as_comment() for row in rows]
 
-    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: Finding, text: str) -> ApiCall:
+    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: "Finding", text: str) -> ApiCall:
         place = {"path": finding.path, "line": finding.line, "side": "LEFT" if finding.on_old_side else "RIGHT"}
         return ApiCall(f"{pull_request_url}/comments", {"body": text, "commit_id": finding.revision} | place)
 

@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 from datetime import datetime
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from reviews import limits
@@ -15,9 +16,7 @@ from reviews.forges.events import (
     Unreadable,
 )
 from reviews.forges.urls import ThreadUrl
-from reviews.issues.changes import Account
-from reviews.models.changes import Finding
-from reviews.models.forges import ForgeThread
+from reviews.policy.accounts import Account
 from tracker.webhooks.providers.base import (
     MAX_CHECKS,
     MAX_COMMENTS,
@@ -50,6 +49,10 @@ from tracker.webhooks.providers.gitlab_events import (
 from tracker.webhooks.providers.gitlab_issues import IssueAnswer, IssuePayload
 from tracker.webhooks.providers.shapes import Identified
 from tracker.webhooks.providers.signatures import is_same, is_standard_webhook
+
+if TYPE_CHECKING:
+    from reviews.models.changes import Finding
+    from reviews.models.forges import ForgeThread
 
 
 class GitLab(Forge):
@@ -90,7 +93,9 @@ class GitLab(Forge):
         state = "failed" if status["state"] == "failure" else status["state"]
         return ApiCall(f"{self.project_url(repository)}/statuses/{commit}", status | {"state": state})
 
-    def status_calls(self, repository: Repository, thread: ForgeThread, commit: str, status: Payload) -> list[ApiCall]:
+    def status_calls(
+        self, repository: Repository, thread: "ForgeThread", commit: str, status: Payload
+    ) -> list[ApiCall]:
         pipelines = [Pipeline(**each) for each in reversed(thread.pipelines)]
         places: list[tuple[str, str, Payload]] = [
             (each.repository, each.commit, {"pipeline_id": each.id}) for each in pipelines
@@ -166,7 +171,7 @@ class GitLab(Forge):
         is_whole = after.changes_count.isdecimal() and len(rows) >= int(after.changes_count)
         return account_of(pull, [Diff.read(row).as_listed() for row in rows], is_whole=is_whole)
 
-    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: Finding, text: str) -> ApiCall:
+    async def line_comment_call(self, api: Reader, pull_request_url: str, finding: "Finding", text: str) -> ApiCall:
         refs = MergeRequestAnswer.read(await api.get(pull_request_url)).diff_refs or DiffRefs()
         place = {"position_type": "text", "old_path": finding.path, "new_path": finding.path}
         position = refs.model_dump() | place | {"old_line" if finding.on_old_side else "new_line": finding.line}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from reviews.forges.events import Checked, CheckReport, CheckState
-from reviews.models.forges import STATUS_CONTEXT
+from reviews.marks import STATUS_CONTEXT
 from tracker.webhooks.providers.shapes import Commit, Identified, Name, Output, Shape, Text, Time
 
 WHOLE = "pipeline"
