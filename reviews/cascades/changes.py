@@ -38,14 +38,16 @@ def place(hold: TreeHold, ids: Collection[UUID]) -> None:
 
 def lock_issues_under(hold_ids: Collection[UUID]) -> QuerySet[Issue]:
     held = Issue.objects.filter(hold__in=hold_ids)
-    subtree.lock_rows(held.values_list("id", flat=True))
+    if not (ids := list(held.values_list("id", flat=True))):
+        return held.none()  # costs no further query, while other writes may be waiting for the cascade's rows
+    subtree.lock_rows(ids)
     return held
 
 
 def lift(actor: Actor, company_id: UUID, issues: QuerySet[Issue]) -> None:
     """Each open issue gets an event, so that whatever the hold turned away, such as a push, can catch up."""
-    freed = issues.exclude(status__in=CLOSED).values_list("id", "hold_id")
-    _publish(actor, company_id, "issue.hold_lifted", {id: {"holdId": hold_id} for id, hold_id in freed}, db.now())
+    if freed := issues.exclude(status__in=CLOSED).values_list("id", "hold_id"):
+        _publish(actor, company_id, "issue.hold_lifted", {id: {"holdId": hold_id} for id, hold_id in freed}, db.now())
     _tell_takers(company_id, issues)
     landing = issues.filter(status=Status.IN_REVIEW, id__in=landing_stages().values("issue_id"))
     outbox.queue_following_all(landing.values_list("id", flat=True))
@@ -96,8 +98,9 @@ def _wake_parent(actor: Actor, root_id: UUID, now: datetime) -> None:
 def _free_live_holders(members: QuerySet[Any]) -> None:
     """A dead holder's lock already counts as free. It is left to the reaper, which opens the recovery."""
     holders = dict(CheckoutLock.objects.filter(issue__in=members, run__isnull=False).values_list("issue_id", "run_id"))
-    runs, now = liveness.lock_runs(holders.values())
-    ownership.free_all([issue_id for issue_id, run_id in holders.items() if runs[run_id].is_live(now)])
+    if holders:
+        runs, now = liveness.lock_runs(holders.values())
+        ownership.free_all([issue_id for issue_id, run_id in holders.items() if runs[run_id].is_live(now)])
 
 
 def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
@@ -122,7 +125,8 @@ def restore(actor: Actor, hold: TreeHold, now: datetime) -> None:
         for issue_id, agent_id in assigned.values_list("id", "assignee_agent_id")
     )
     under_review = list(for_update().filter(id__in=reviews).order_by("id"))
-    liveness.lock_runs(issue.lock.run_id for issue in under_review)
+    if holders := [issue.lock.run_id for issue in under_review if issue.lock.run_id]:
+        liveness.lock_runs(holders)
     for issue in under_review:
         write = begin(actor, issue, issue)
         transitions.restart(write)

@@ -185,6 +185,16 @@ def test_the_queries_of_a_cancel_do_not_grow_with_the_tree(team):
     assert queries(1) == queries(4)
 
 
+def test_a_cascade_with_no_workspace_spends_no_query_on_a_hold_that_it_never_placed(team):
+    """Other writes wait for its rows meanwhile, and give up after two seconds."""
+    root = team.issue()
+    team.review(parentId=root)
+    for mode in "cancel", "restore":
+        with CaptureQueriesContext(connection) as captured:
+            ok(ask(team, root, mode))
+        assert sum('"hold_id" IN' in query["sql"] for query in captured) == 1
+
+
 def test_restore_brings_back_the_old_statuses(team):
     root = team.issue(status="backlog")
     children = [team.issue(parentId=root, status=s) for s in ("todo", "blocked", "in_progress", "done", "cancelled")]
