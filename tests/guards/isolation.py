@@ -12,6 +12,12 @@ GUARDS = {
         "[]",
         f"{ADMISSION}::test_writes_to_one_issue_take_one_thread",
     ),
+    "failure-at-any-gate": guard(
+        "tracker/server/admission.py",
+        "if ahead := _failure_ahead(gates, queued):",
+        "if ahead := _failure_ahead([], queued):",
+        f"{ADMISSION}::test_a_slow_failure_in_the_share_also_refuses_those_who_were_still_queued_for_their_row",
+    ),
     "own-share": guard(
         "tracker/server/parties.py",
         " if named in own else f",

@@ -124,6 +124,18 @@ async def test_those_behind_a_slow_failure_are_refused_without_a_turn(scene, mon
     assert await scene.is_served("PATCH /api/issues/A-1")
 
 
+@played
+async def test_a_slow_failure_in_the_share_also_refuses_those_who_were_still_queued_for_their_row(scene, monkeypatch):
+    monkeypatch.setattr(admission, "FAILURE_SECONDS", 0)
+    first, *behind = await scene.jam(["PATCH /api/issues/A-1"] * 3, running=1)
+    assert (await scene.send("PATCH /api/issues/A-2", status=503)).status == 503
+    later = scene.send("PATCH /api/issues/A-1")
+    await asyncio.sleep(0.01)
+    scene.freed.set()
+    assert [response.status for response in await asyncio.gather(first, *behind, later)] == [200, 503, 503, 200]
+    assert len(scene.started) == 3
+
+
 async def status_behind_failures_of_others(scene, monkeypatch, *, away):
     monkeypatch.setattr(admission, "FAILURE_SECONDS", 0)
     for number in range(7):

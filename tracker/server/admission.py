@@ -9,7 +9,7 @@ import re
 import time
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -34,17 +34,13 @@ class Failure:
     seconds: float
     response: Response
     concerns_everyone: bool = False
+    ended: float = field(default_factory=time.monotonic)
 
 
 class Gate(asyncio.Semaphore):
-    """First come, first served. It remembers the last request that left it with a 503."""
+    """First come, first served. It remembers the last request that failed while it had a place."""
 
     failure: Failure | None = None
-
-
-class Refused(Exception):
-    def __init__(self, failure: Failure) -> None:
-        self.failure = failure
 
 
 class Pool:
@@ -71,7 +67,12 @@ class Admission:
         failure = None
         try:
             for gate in gates:
-                await _enter(gate, queued, entered)
+                if not await _enter(gate, queued):
+                    failure = Failure(0, _busy(f"This request waited {QUEUE_SECONDS} s behind others."))
+                    return failure.response
+                entered.append(gate)
+                if ahead := _failure_ahead(gates, queued):
+                    return ahead.response
             began = time.monotonic()
             response = await asyncio.get_running_loop().run_in_executor(pool.threads, handle)
             self._parties.learn(request, response.companies)
@@ -79,9 +80,6 @@ class Admission:
                 refusal = _busy("A request ahead of this one was stuck.")
                 failure = Failure(time.monotonic() - began, refusal, response.database_is_away)
             return response
-        except Refused as refused:
-            failure = refused.failure
-            return failure.response
         finally:
             for gate in entered:
                 if failure and (failure.concerns_everyone or gate is not pool.gate):
@@ -120,17 +118,21 @@ class Admission:
         return gate
 
 
-async def _enter(gate: Gate, queued: float, entered: list[Gate]) -> None:
-    known = gate.failure
+async def _enter(gate: Gate, queued: float) -> bool:
     try:
         async with asyncio.timeout(queued + QUEUE_SECONDS - time.monotonic() if gate.locked() else None):
-            await gate.acquire()
+            return await gate.acquire()
     except TimeoutError:
-        raise Refused(Failure(0, _busy(f"This request waited {QUEUE_SECONDS} s behind others."))) from None
-    entered.append(gate)
-    failure = gate.failure
-    if failure and failure is not known and time.monotonic() - queued + failure.seconds > FAILURE_SECONDS:
-        raise Refused(failure)
+        return False
+
+
+def _failure_ahead(gates: list[Gate], queued: float) -> Failure | None:
+    """At any of its gates: writes to a sound row also add up their waits for a share that is stuck on others."""
+    waited = time.monotonic() - queued
+    for gate in gates:
+        if (failure := gate.failure) and failure.ended > queued and waited + failure.seconds > FAILURE_SECONDS:
+            return failure
+    return None
 
 
 def _busy(cause: str) -> Response:
