@@ -186,7 +186,7 @@ def test_the_queries_of_a_cancel_do_not_grow_with_the_tree(team):
 
 
 def test_a_cascade_with_no_workspace_spends_no_query_on_a_hold_that_it_never_placed(team):
-    """Other writes wait for its rows meanwhile, and give up after two seconds."""
+    """Other writes wait for its rows meanwhile, and soon give up."""
     root = team.issue()
     team.review(parentId=root)
     for mode in "cancel", "restore":

@@ -3,7 +3,7 @@
 from reviews.db.deadlines import Deadlines
 from tracker.server import env
 
-LOCK_SECONDS = 2
+LOCK_SECONDS = 3  # on a saturated machine, even a small cascade can hold its rows for over 2
 IDLE_SECONDS = 5
 JOB_STATEMENT_SECONDS = 30
 
