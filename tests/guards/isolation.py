@@ -18,6 +18,26 @@ GUARDS = {
         "if ahead := _failure_ahead([], queued):",
         f"{ADMISSION}::test_a_slow_failure_in_the_share_also_refuses_those_who_were_still_queued_for_their_row",
     ),
+    "second-wait": guard(
+        "tracker/api/endpoint.py",
+        "if not (self.idempotency_key and is_worth_another_wait(error)):",
+        "if True:",
+        f"{DEADLINES}::test_a_write_waits_again_for_a_holder_that_is_only_slow[direct-lock]",
+        f"{DEADLINES}::test_a_write_waits_again_for_a_holder_that_is_only_slow[direct-statement]",
+    ),
+    "second-wait-needs-key": guard(
+        "tracker/api/endpoint.py",
+        "self.idempotency_key and is_worth",
+        "is_worth",
+        f"{DEADLINES}::test_any_other_wait_is_the_last[direct-keyless]",
+    ),
+    "no-second-wait-when-stuck": guard(
+        "reviews/db/contention.py",
+        " and not sql.rows(_ANY_STUCK, [limits.lock / 2])",
+        "",
+        f"{DEADLINES}::test_any_other_wait_is_the_last[direct-silent]",
+        f"{DEADLINES}::test_any_other_wait_is_the_last[direct-foreign]",
+    ),
     "own-share": guard(
         "tracker/server/parties.py",
         " if named in own else f",

@@ -1,7 +1,9 @@
 """The limits that a server sets on its own connections, straight to PostgreSQL and through PgBouncer."""
 
 import time
-from contextlib import ExitStack, closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from threading import Event
 
 import psutil
 import psycopg
@@ -12,6 +14,7 @@ from psycopg.errors import LockNotAvailable, QueryCanceled
 from reviews import db
 from reviews.db import deadlines, internals, sql
 from reviews.db.deadlines import Deadlines
+from reviews.models import Comment
 from tests.live import eventually
 from tests.server.pooler import pooler
 from tracker.server.outages import outage
@@ -113,3 +116,56 @@ def test_a_short_wait_for_one_lock_does_not_outlast_its_block(limit):
         with db.waiting_for_locks(0.1):
             assert sql.rows("SHOW lock_timeout") == [("100ms",)]
         assert sql.rows("SHOW lock_timeout") == [("7s",)]
+
+
+@contextmanager
+def holding(watcher, issue, *, for_waits=1, is_working=True, is_baton=True):
+    """Keeps the issue's row until that many waits for it have timed out, and one more has begun."""
+    ((name,),) = sql.rows("SHOW application_name")
+    holder = psycopg.connect(
+        watcher.info.dsn, password=watcher.info.password, application_name=name if is_baton else "psql"
+    )
+    blocked = "SELECT xact_start FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
+    over, waits = Event(), set()
+
+    def watch():
+        while len(waits) <= for_waits and not over.wait(0.02):
+            waits.update(watcher.execute(blocked, [holder.info.backend_pid]))
+            if is_working:
+                holder.execute("SELECT")
+        holder.commit()
+
+    with holder, ThreadPoolExecutor(1) as threads:
+        holder.execute("SELECT FROM reviews_issue WHERE id = %s FOR UPDATE", [issue])
+        watching = threads.submit(watch)
+        try:
+            yield
+        finally:
+            over.set()
+        watching.result()
+
+
+@pytest.mark.parametrize("deadline", ["lock", "statement"])
+def test_a_write_waits_again_for_a_holder_that_is_only_slow(racing_team, limit, outsider, deadline):
+    issue = racing_team.issue()
+    limit(**{deadline: 2})
+    with holding(outsider, issue):
+        reply = racing_team.admin.say(issue, "Hello", idempotencyKey="once")
+    assert (reply.status_code, [comment.body for comment in Comment.objects.all()]) == (201, ["Hello"])
+
+
+@pytest.mark.parametrize(
+    ("holder", "sent"),
+    [
+        pytest.param({"is_working": False}, {"idempotencyKey": "once"}, id="silent"),
+        pytest.param({"is_baton": False}, {"idempotencyKey": "once"}, id="foreign"),
+        pytest.param({"for_waits": 2}, {"idempotencyKey": "once"}, id="endless"),
+        pytest.param({}, {}, id="keyless"),
+    ],
+)
+def test_any_other_wait_is_the_last(racing_team, limit, outsider, holder, sent):
+    issue = racing_team.issue()
+    limit(lock=0.6)
+    with holding(outsider, issue, **holder):
+        reply = racing_team.admin.say(issue, "Hello", **sent)
+    assert (reply.status_code, reply.json()["details"], Comment.objects.count()) == (503, {"cause": "locked"}, 0)

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from functools import wraps
 from typing import Any, Generic, TypeVar
 
+from django.db import OperationalError
 from django.http import HttpResponseBase
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
 from reviews.actions.idempotency import Answer, once
 from reviews.actors import Actor
+from reviews.db.contention import is_worth_another_wait
 from reviews.queries.issues import Snapshot, find_issue
 from reviews.queries.lookups import find_agent, find_company, find_recovery, find_run
 from reviews.refusals import Code, Refusal, not_found
@@ -67,6 +69,12 @@ def operation(
 
         @wraps(handler)
         def view(self: Endpoint, request: Request, **path: str) -> HttpResponseBase:
+            try:
+                return self.perform(spec, request, path)
+            except OperationalError as error:
+                # Only a key makes the whole request one transaction, which is safe to repeat.
+                if not (self.idempotency_key and is_worth_another_wait(error)):
+                    raise
             return self.perform(spec, request, path)
 
         vars(view)["operation"] = spec
@@ -79,6 +87,7 @@ class Endpoint(APIView):
     http_method_names = ["get", "head", "post", "put", "patch", "delete"]
     actor: Actor
     client_request_id = ""
+    idempotency_key = ""
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """DRF's checks, with the throttles first, so that a flood costs no query. There is nothing to negotiate."""
@@ -108,11 +117,11 @@ class Endpoint(APIView):
                 self.check_object_permissions(request, found.issue if isinstance(found, Snapshot) else found)
         if spec.query:
             arguments["query"] = inputs.read(spec.query, request.query_params)
-        sent, key = {}, ""
+        sent = {}
         if writes:
             sent = wire.read_object(request)
             body = inputs.read(spec.body, sent)
-            key = self._take_idempotency_key(request, body)
+            self.idempotency_key = self._take_idempotency_key(request, body)
             if spec.body is not inputs.Body:
                 arguments["body"] = body
         headers: dict[str, str] = {}
@@ -126,7 +135,7 @@ class Endpoint(APIView):
                 headers["Cache-Control"] = "no-store"
             return reply
 
-        if key:
+        if key := self.idempotency_key:
             fingerprint = f"{request.method} {request.path} ".encode() + wire.encode(sent, sort_keys=True)
             done, replayed = once(self.actor, key, fingerprint, lambda: _answer(spec, call()))
             if replayed:
