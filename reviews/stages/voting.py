@@ -130,7 +130,7 @@ def _place_of_objection(write: IssueWrite, ballot: Ballot, regretted: list[Decis
         raise stage_changed(write)
     _require_revision(write, ballot)
     vote = (named or regretted)[-1]
-    opening_id = issue.opening_id if vote.stage_id == issue.stage_id else None
+    opening_id = issue.opening_id if vote.stage_id == issue.stage_id and not named else None
     return _Place(vote.stage_id, opening_id or vote.opening_id, Standing(Grounds(vote.grounds), vote.seat))
 
 

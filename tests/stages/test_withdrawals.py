@@ -161,6 +161,20 @@ def test_person_objects_after_their_stage_has_passed(team, names):
     assert ok(team.dev.run().submit(issue))["executionState"]["currentStageIndex"] == 0
 
 
+@pytest.mark.parametrize("names", ["the pending opening", "the opening that they approved"])
+def test_objection_is_stored_in_the_opening_that_it_names_when_the_stage_has_opened_again(team, names):
+    first, second = team.member(), team.member()
+    issue = team.review(stage(first, second, approvalsNeeded=2), stage(team.qa))
+    approved = ok(first.approve(issue))["openingId"]
+    ok(second.withdraw(issue, vote(second, issue)))
+    pending = team.state(issue)["openingId"]
+    assert pending != approved
+    named = pending if names == "the pending opening" else approved
+    assert ok(first.reject(issue, openingId=named))["openingId"] == named
+    assert (team.read(issue)["status"], team.state(issue)["standingDecisionIds"]) == ("in_progress", [])
+    assert not team.row(issue).openings.filter(closed_at=None).exists()
+
+
 def test_objection_in_a_later_stage_takes_back_the_earlier_approval(team):
     person = team.member()
     issue = team.review(stage(person), stage(person))
