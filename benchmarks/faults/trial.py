@@ -65,6 +65,7 @@ class Trial:
         self.operations = self._told.operations
         self.faults: list[Fault] = []
         self._due: dict[str, str] = {}
+        self._has_settled = False
         self.stop, self.abandon = Event(), Event()
         with database.connect() as connection:
             witness.install(connection)
@@ -122,6 +123,7 @@ class Trial:
         with self.database.connect() as connection:
             with suppress(RetryError):  # the checker names what is left
                 wait_for(lambda: not connection.execute(_UNSETTLED).fetchone()[0])
+                self._has_settled = True
             # The job workers go on writing, so only the events up to here can be asked of those who listen.
             self._due = dict(connection.execute("SELECT public_id::text, action FROM reviews_event").fetchall())
         owed = {id for id, action in self._due.items() if action == ANNOUNCED}
@@ -135,8 +137,7 @@ class Trial:
         # First, so that the snapshot holds all that they were told.
         operations, probes, announced = list(self.operations), list(self._told.probes), set(self.subscriber.heard)
         began = time.time()
-        with self.database.connect() as connection:
-            stored = witness.read(connection)
+        stored = self._stored()
         return replace(
             stored,
             operations=operations,
@@ -152,6 +153,14 @@ class Trial:
             database_log=self.database.log,
             exceptions=[entry for server in self.servers for entry in server.exceptions()],
         )
+
+    def _stored(self) -> History:
+        """A push whose webhook was lost can be found after all had settled. Its new stage is given time too."""
+        with self.database.connect() as connection:
+            if self._has_settled:
+                with suppress(RetryError):
+                    return wait_for(lambda: witness.read(connection, unless=_UNSETTLED))
+            return witness.read(connection)
 
     def close(self) -> None:
         self.stop.set()

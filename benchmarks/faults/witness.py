@@ -73,10 +73,12 @@ def _json(row: str, columns: str) -> str:
     return "jsonb_build_object({})".format(", ".join(f"'{column}', {value(column)}" for column in columns.split()))
 
 
-def read(connection: psycopg.Connection) -> History:
-    """The database's half of the history, from one snapshot."""
+def read(connection: psycopg.Connection, unless: str = "SELECT false") -> History | None:
+    """The database's half of the history, from one snapshot. None if the query `unless` is true of that snapshot."""
     with connection.transaction():
         connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+        if connection.execute(unless).fetchone()[0]:
+            return None
         return History(
             commits=_commits(connection),
             stages=dict(connection.execute(_STAGES).fetchall()),
