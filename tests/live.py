@@ -20,6 +20,7 @@ from tracker.server.data import DataDirectory
 from tracker.server.postgres import EmbeddedPostgres
 
 BATON = [sys.executable, "-m", "tracker"]
+MIGRATE = "from tracker.server import bootstrap; bootstrap.migrate()"
 QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 
@@ -153,7 +154,7 @@ def migrated_server():
         server = LiveServer(*arguments, **options)
         if not {"DATABASE_URL", "BATON_POSTGRES_BIN"} & server.env.keys():
             if not template.postgres.cluster.exists():
-                template.baton("manage", "migrate").check_returncode()
+                template.baton("manage", "shell", "-c", MIGRATE).check_returncode()
             server.data.mkdir(0o700)
             subprocess.run(["cp", "-a", template.postgres.cluster, server.postgres.cluster], check=True)
         return server

@@ -18,11 +18,12 @@ import psycopg
 from django.conf import settings
 from django.db import connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 from psycopg import sql
 from pydantic import BaseModel, ValidationError
 
-from tracker.server import bootstrap, env, tables
+from tracker.server import bootstrap, env, first_schema, tables
 from tracker.server.data import DataDirectory, private_file
 from tracker.server.errors import OperatorError, first_line
 
@@ -125,12 +126,13 @@ def _require_secret_key(manifest: Manifest) -> None:
 
 def _build_schema(manifest: Manifest) -> None:
     """Applies exactly the migrations that the backup had."""
-    executor = MigrationExecutor(connection)
-    loader, wanted = executor.loader, set(manifest.migrations)
+    loader, wanted = MigrationLoader(connection), set(manifest.migrations)
     if wanted - set(loader.disk_migrations):
         raise OperatorError(f"The backup is from a later release of Baton ({manifest.release}). Upgrade first.")
     if set(loader.applied_migrations) - wanted or _has_people():
         raise OperatorError(NOT_EMPTY)
+    first_schema.create(wanted)
+    executor = MigrationExecutor(connection)
     pending = executor.migration_plan(loader.graph.leaf_nodes())
     executor.migrate([], plan=[step for step in pending if (step[0].app_label, step[0].name) in wanted])
 

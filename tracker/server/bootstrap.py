@@ -12,7 +12,7 @@ from django.db import DatabaseError, OperationalError, connection, connections, 
 from django.db.migrations.exceptions import MigrationSchemaMissing
 from django.db.migrations.executor import MigrationExecutor
 
-from tracker.server import env
+from tracker.server import env, first_schema
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError, first_line
 from tracker.server.postgres import EmbeddedPostgres
@@ -71,6 +71,7 @@ def migrate() -> None:
         raise OperatorError("This database was migrated by a later release of Baton. Upgrade, or restore a backup.")
     if executor.migration_plan(executor.loader.graph.leaf_nodes()):
         with schema_lock():
+            first_schema.create(executor.loader.disk_migrations)
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
