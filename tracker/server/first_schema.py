@@ -34,14 +34,16 @@ def _at_once(names: list[str]) -> Migration:
     """Their tables, functions and triggers, without the steps that only change rows."""
     modules = {int(name[:4]): import_module(f"{APP}.migrations.{name}") for name in names}
     steps = [step for module in modules.values() for step in module.Migration.operations]
-    migration = Migration("at_once", APP)
-    migration.operations = [
-        RunSQL([modules[19].FUNCTIONS]),  # an index calls them
-        modules[1].CreateTogether(state_operations=steps),
-        *modules[2].Migration.operations,
-        *modules[4].Migration.operations,
-        RunSQL(modules[9].APPEND_ONLY),
-        RunSQL(modules[15].FILL_IN),
-        RunSQL([modules[19].KEEP_WORDS]),
-    ]
-    return migration
+
+    class AtOnce(Migration):
+        operations = [
+            RunSQL([modules[19].FUNCTIONS]),  # an index calls them
+            modules[1].CreateTogether(state_operations=steps),
+            *modules[2].Migration.operations,
+            *modules[4].Migration.operations,
+            RunSQL(modules[9].APPEND_ONLY),
+            RunSQL(modules[15].FILL_IN),
+            RunSQL([modules[19].KEEP_WORDS]),
+        ]
+
+    return AtOnce("at_once", APP)
