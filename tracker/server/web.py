@@ -13,7 +13,8 @@ from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from reviews.db.deadlines import set_for_process
-from tracker.server import deadlines, env
+from tracker.server import deadlines
+from tracker.server.cores import Seats
 from tracker.server.data import DataDirectory
 from tracker.server.errors import OperatorError
 from tracker.server.open_files import allow_open_files
@@ -58,8 +59,10 @@ class Address:
 
 def run(application: Any, *, ip: str, port: int, workers: int) -> None:
     metrics_directory = DataDirectory().metrics
+    seats = Seats(workers)
 
     def load() -> Any:
+        seats.take()
         follow_parent()
         gc.set_threshold(COLLECT_AFTER_OBJECTS)
         metrics_directory.mkdir(mode=0o700, exist_ok=True)  # systemd clears shared memory when its user logs out
@@ -75,8 +78,8 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
         workers=workers,
         websockets=False,
         # While granian waits to learn which version a caller speaks, it has no deadline.
-        http=HTTPModes.auto if env.switch("BATON_HTTP2", default=False) else HTTPModes.http1,
-        http1_settings=HTTP1Settings(header_read_timeout=1000 * env.integer("BATON_SILENCE_SECONDS", 30, minimum=1)),
+        http=HTTPModes.auto if settings.BATON_HTTP2 else HTTPModes.http1,
+        http1_settings=HTTP1Settings(header_read_timeout=1000 * settings.BATON_SILENCE_SECONDS),
         backlog=4096,
         backpressure=CONNECTIONS_PER_PROCESS,
         respawn_failed_workers=True,
