@@ -27,11 +27,15 @@ def one_decision_per_seat(replay: Replay) -> Iterator[str]:
                     yield f"the {role} {id} has two decisions in one opening: {step}"
                 taken[opening, role, id] = decision["id"]
     for op in replay.history.operations:
-        decisions = [decision for step in replay.marked.get(op.mark, []) for decision in step.decisions]
+        decisions = [(step, decision) for step in replay.marked.get(op.mark, []) for decision in step.decisions]
         if len(decisions) > 1:
             yield f"one request made {len(decisions)} decisions: {op}"
-        if op.opening and any(decision["opening_id"] != op.opening for decision in decisions):
-            yield f"a verdict decided another opening than it named: {op}"
+        for step, decision in decisions:
+            # One who has no say in the pending stage objects from the seat that they had in an earlier one.
+            from_earlier = decision["id"] in second_thoughts and decision["stage_id"] != step.before["stage_id"]
+            ends_the_named = from_earlier and op.opening == step.before["opening_id"]
+            if op.opening and op.opening != decision["opening_id"] and not ends_the_named:
+                yield f"a verdict decided another opening than it named: {op}"
 
 
 def _second_thoughts(replay: Replay) -> set[str]:
