@@ -174,6 +174,20 @@ class TestOneDecisionPerSeat:
         review.told("qa", "decide", mark=MARK, opening="earlier")
         assert review.broke("One decision per seat", "than it named")
 
+    @pytest.mark.parametrize(
+        ("pending_stage", "named", "is_allowed"),
+        [("later", "pending", True), ("later", "closed", False), ("stage", "pending", False)],
+    )
+    def test_an_objection_from_an_earlier_stage_may_name_the_pending_opening(self, pending_stage, named, is_allowed):
+        review = Story(approvals_needed=2).submit()
+        review.history.stages["later"] = review.history.stages["stage"]
+        approval = review.approve("ann", passes=False)
+        review.commit(None, "issue.stage_opened", issue=review.changed(stage_id=pending_stage, opening_id="pending"))
+        review.approve("ann", passes=False, body=MARK, outcome="changes_requested", instead_of=approval)
+        review.told("ann", "decide", mark=MARK, opening=named)
+        review.cancel()
+        assert ("One decision per seat" not in review.violations()) == is_allowed
+
 
 class TestNoBypass:
     def test_done_without_a_decision(self, review):
