@@ -44,9 +44,19 @@ class Gate(asyncio.Semaphore):
 
 
 class Pool:
+    """Threads, each with its database connection. The one used last goes next: its plans and caches are warm."""
+
     def __init__(self, name: str, size: int) -> None:
-        self.threads = ThreadPoolExecutor(size, name)
+        self._idle = [ThreadPoolExecutor(1, name) for _ in range(size)]
         self.gate = Gate(size)
+
+    async def run(self, work: Callable[[], T]) -> T:
+        """For a caller that has passed the gate."""
+        thread = self._idle.pop()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(thread, work)
+        finally:
+            self._idle.append(thread)
 
 
 class Admission:
@@ -74,7 +84,7 @@ class Admission:
                 if ahead := _failure_ahead(gates, queued):
                     return ahead.response
             began = time.monotonic()
-            response = await asyncio.get_running_loop().run_in_executor(pool.threads, handle)
+            response = await pool.run(handle)
             self._parties.learn(request, response.companies)
             if response.status == 503:
                 refusal = _busy("A request ahead of this one was stuck.")
@@ -89,7 +99,7 @@ class Admission:
     async def resume(self, request: Request, step: Callable[[], T]) -> T:
         """More work for a read that has begun, and so is not refused."""
         async with self._gate(self._share, self._parties.of(request), "reads"), self._common.gate:
-            return await asyncio.get_running_loop().run_in_executor(self._common.threads, step)
+            return await self._common.run(step)
 
     def large_replies(self, request: Request) -> Gate:
         """Each holds some memory for as long as its caller takes to read it."""
