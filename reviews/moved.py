@@ -32,6 +32,8 @@ MOVED = {
     "reviews.editing": "reviews.issues.editing",
     "reviews.encryption": "reviews.db.encryption",
     "reviews.events": "reviews.core.events",
+    "reviews.events:CHANNEL": "reviews.core.notifications:CHANNEL",
+    "reviews.events:TOPICS_PER_NOTIFICATION": "reviews.core.notifications:TOPICS_PER_NOTIFICATION",
     "reviews.events:hint": "reviews.core.events:notify",
     "reviews.forges.heads:SHORTEST_ABBREVIATION": "reviews.policy.commits:SHORTEST_ABBREVIATION",
     "reviews.forges.heads:same_commit": "reviews.policy.commits:same_commit",

@@ -10,14 +10,10 @@ from django.dispatch import Signal
 from typing_extensions import TypedDict
 
 from reviews.actors import Actor
-from reviews.core import outbox
+from reviews.core import notifications, outbox
 from reviews.db import sql
 from reviews.models import Agent, Company, Event, Issue, Run
 from reviews.principals import columns
-
-CHANNEL = "baton"
-# A NOTIFY payload must stay under 8000 bytes.
-TOPICS_PER_NOTIFICATION = 150
 
 # Sent inside the transaction, with `events`: saved, and all of one company. Receivers queue jobs and do nothing slow.
 published = Signal()
@@ -69,19 +65,10 @@ def record_for_person(actor: Actor, action: str, user_id: UUID | None, **details
 def notify(topics: Iterable[str]) -> None:
     """Wake those who wait on these topics, once the transaction has committed.
 
-    A NOTIFY inside it would make every commit in the cluster queue on one lock. Waiters also look again on a timer, so
-    a notification that is lost costs only time.
+    A NOTIFY inside it would make every commit in the cluster queue on one lock.
     """
-    unique = sorted(set(topics))
-
-    def send() -> None:
-        for start in range(0, len(unique), TOPICS_PER_NOTIFICATION):
-            sql.execute(
-                "SELECT pg_notify(%s, %s)", [CHANNEL, " ".join(unique[start : start + TOPICS_PER_NOTIFICATION])]
-            )
-
-    if unique:
-        transaction.on_commit(send, robust=True)
+    if unique := set(topics):
+        transaction.on_commit(lambda: notifications.send(unique), robust=True)
 
 
 class EventShape(TypedDict):

@@ -9,7 +9,7 @@ import psycopg
 from django.conf import settings
 from procrastinate.contrib.django.utils import connector_params
 
-from reviews.core.events import CHANNEL
+from reviews.core.notifications import CHANNEL
 from tracker.server.errors import first_line
 from tracker.server.waiting import EVERYONE
 

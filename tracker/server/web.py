@@ -12,6 +12,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
+from reviews.core import notifications
 from reviews.db.deadlines import set_for_process
 from tracker.server import deadlines
 from tracker.server.cores import Seats
@@ -64,6 +65,7 @@ def run(application: Any, *, ip: str, port: int, workers: int) -> None:
     def load() -> Any:
         seats.take()
         follow_parent()
+        notifications.batch_for_process()
         gc.set_threshold(COLLECT_AFTER_OBJECTS)
         metrics_directory.mkdir(mode=0o700, exist_ok=True)  # systemd clears shared memory when its user logs out
         return application
