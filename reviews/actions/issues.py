@@ -6,6 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.utils import timezone
 
 from reviews.actors import Actor
 from reviews.core import authority, comments, liveness
@@ -30,6 +31,7 @@ from reviews.policy import labels, policies
 from reviews.policy.policies import Policy
 from reviews.principals import Principal, columns
 from reviews.queries.issues import Snapshot
+from reviews.queries.people import readiness_of
 from reviews.queries.stages import Stages, policy_of
 from reviews.refusals import not_found
 from reviews.stages import policy_edits
@@ -56,7 +58,11 @@ def create_issue(actor: Actor, company: Company, fields: Changes, *, keep_defaul
     status = edits.pop("status", Status.TODO if assignee else Status.BACKLOG)
     given, parent_id = edits.pop("policy", None), edits.pop("parent_id", None)
     if given:
-        policy_edits.check_policy(company.id, given)
+        policy_edits.check_terms(given)
+    # In one query, and before the company's counter is taken.
+    readiness = readiness_of(company.id, [*(given.principals if given else ()), *filter(None, [assignee])])
+    if given:
+        policy_edits.require_known(given, readiness.keys())
     default = Policy.from_json(company.default_policy)
     claims = actor.agent_id and status in editing.NEEDS_LOCK
 
@@ -67,7 +73,9 @@ def create_issue(actor: Actor, company: Company, fields: Changes, *, keep_defaul
             occupancy.lock(company.id)
         lock_with_blockers(company.id, [parent_id], edits.get("blocked_by_ids", ()))
         write = _draft(actor, company, edits.pop("title"), parent_id)
+        write.known_readiness |= readiness
         if parent_id or claims or "blocked_by_ids" in edits or status not in (Status.BACKLOG, Status.TODO):
+            _take_number(write, company)
             write.store_now()  # their rules read it back
         policy_edits.first_policy(write, given, default, keep_default=keep_default_policy)
         graph.set_parent(write, parent_id)
@@ -79,12 +87,14 @@ def create_issue(actor: Actor, company: Company, fields: Changes, *, keep_defaul
             ownership.claim(write)
         editing.set_status(write, status)
         write.events[0].details |= {"status": write.issue.status, "assigneeAgentId": write.issue.assignee_agent_id}
+        if not write.is_stored:
+            _take_number(write, company)
         finish(write)
     return write.snapshot()
 
 
 def _draft(actor: Actor, company: Company, title: str, parent_id: UUID | None) -> IssueWrite:
-    """An issue that is not stored yet. From here on, other creations wait for the company's counter."""
+    """An issue that is not stored yet, and has neither its number nor its times."""
     # The parent's row lock keeps a cascade from missing the new child.
     parent = lock_issues(company.id, [parent_id]).get(parent_id) if parent_id else None
     if parent_id and not parent:
@@ -97,26 +107,30 @@ def _draft(actor: Actor, company: Company, title: str, parent_id: UUID | None) -
         require_no_tree_hold(parent)
     authority.require_writer(actor, company.id)
 
-    ((number, created_at),) = sql.rows(_NEXT_NUMBER, [company.id])
     issue = Issue(
         company_id=company.id,
-        number=number,
-        identifier=f"{company.issue_prefix}-{number}",
         title=title,
         **columns("creator", actor.principal),
         responsible_user_id=actor.user_id or (parent.responsible_user_id if parent else None),
-        created_at=created_at,
-        updated_at=created_at,
         waiting_reason=WaitReason.BACKLOG,
-        waiting_since=created_at,
     )
     batch = sql.Batch()
     lock = ownership.create_lock(issue, batch)
-    write = IssueWrite(actor, issue, lock, holder=None, run=run, now=created_at, is_new=True, batch=batch)
+    write = IssueWrite(actor, issue, lock, holder=None, run=run, now=timezone.now(), is_new=True, batch=batch)
     write.is_stored = False
     write.stages = Stages()
-    write.record("issue.created", identifier=issue.identifier, title=title)
+    write.record("issue.created", title=title)
     return write
+
+
+def _take_number(write: IssueWrite, company: Company) -> None:
+    """As late as can be: from here on, other creations wait for the company's counter. Times follow numbers."""
+    issue = write.issue
+    ((issue.number, write.now),) = sql.rows(_NEXT_NUMBER, [company.id])
+    issue.identifier = write.events[0].details["identifier"] = f"{company.issue_prefix}-{issue.number}"
+    issue.created_at = issue.updated_at = issue.waiting_since = write.now
+    for row in *write.events, *write.wakes:
+        row.created_at = write.now
 
 
 def update_issue(

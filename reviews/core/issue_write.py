@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from operator import attrgetter
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.db.transaction import TransactionManagementError
+from django.utils.functional import cached_property
 
 from reviews.actors import SYSTEM, Actor
 from reviews.core import events
@@ -76,7 +76,7 @@ class IssueWrite:
     def __post_init__(self) -> None:
         values = [_copy(value) if type(value) in (list, dict) else value for value in _values_of(self.issue)]
         self.before: dict[str, Any] = dict(zip(_COLUMNS, values, strict=True))
-        self._readiness: dict[Principal, Readiness | None] = {}
+        self.known_readiness: dict[Principal, Readiness | None] = {}
         self.is_finished = False
         before_commit(self._require_finished)
 
@@ -88,7 +88,7 @@ class IssueWrite:
         insert([self.issue], self.batch)
         self.is_stored = True
 
-    @cached_property
+    @cached_property  # Django's: until Python 3.12, that of functools has one lock for all instances
     def stages(self) -> Stages:
         return stages_of([self.issue])[self.issue.id]
 
@@ -133,11 +133,11 @@ class IssueWrite:
 
     def readiness(self, who: Principal) -> Readiness | None:
         self._look_up([who])
-        return self._readiness[who]
+        return self.known_readiness[who]
 
     def _look_up(self, principals: Sequence[Principal]) -> None:
-        if unknown := [who for who in principals if who not in self._readiness]:
-            self._readiness |= dict.fromkeys(unknown) | readiness_of(self.issue.company_id, unknown)
+        if unknown := [who for who in principals if who not in self.known_readiness]:
+            self.known_readiness |= dict.fromkeys(unknown) | readiness_of(self.issue.company_id, unknown)
 
     def changed(self, *columns: str) -> bool:
         return any(getattr(self.issue, column) != self.before[column] for column in columns)

@@ -1,12 +1,13 @@
 """Storing a policy as an issue's stages."""
 
+from collections.abc import Set
 from uuid import UUID, uuid4
 
 from reviews.core.issue_write import IssueWrite
 from reviews.models import Participant, Stage
 from reviews.policy import policies
 from reviews.policy.policies import Policy, Terms
-from reviews.principals import columns
+from reviews.principals import Principal, columns
 from reviews.queries.people import deciders_among
 from reviews.queries.stages import policy_of
 from reviews.refusals import Code, Refusal
@@ -15,8 +16,12 @@ from reviews.stages.kinds import KINDS, kind_of
 
 def check_policy(company_id: UUID, policy: Policy, already_listed: Policy | None = None) -> None:
     check_terms(policy)
-    newcomers = policy.principals - (already_listed.principals if already_listed else set())
-    for stranger in newcomers - deciders_among(company_id, newcomers).keys():
+    listed = already_listed.principals if already_listed else set()
+    require_known(policy, listed | deciders_among(company_id, policy.principals - listed).keys())
+
+
+def require_known(policy: Policy, known: Set[Principal]) -> None:
+    for stranger in policy.principals - known:
         raise Refusal(
             Code.INVALID_POLICY,
             f"The {stranger.type} {stranger.id} cannot review here. List this company's agents, members or admins.",

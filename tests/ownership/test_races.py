@@ -11,8 +11,8 @@ from django.db import connection, transaction
 
 from reviews.actions.runs import cancel_run
 from reviews.actions.sweep import sweep
-from reviews.models import CheckoutLock, Issue, Recovery, Run, Wake
-from tests.cast import FENCE, ok, outcome, race, refused, stage
+from reviews.models import CheckoutLock, Event, Issue, Recovery, Run, Wake
+from tests.cast import FENCE, ok, on_own_connection, outcome, race, refused, somebody_waits_for_us, stage
 from tests.live import eventually
 
 
@@ -219,6 +219,20 @@ def test_retry_that_arrives_before_the_first_has_committed_gets_its_reply(team):
 def test_racing_creates_get_consecutive_numbers(team):
     replies = race(*[partial(team.admin.post, f"{team.url}/issues", title="Again")] * 6)
     assert sorted(ok(reply)["issueNumber"] for reply in replies) == [1, 2, 3, 4, 5, 6]
+
+
+def test_a_create_that_waited_for_its_number_has_the_later_time(team):
+    create = partial(team.admin.post, f"{team.url}/issues", title="Again", assigneeAgentId=team.dev.id)
+    with ThreadPoolExecutor(1) as thread:
+        with transaction.atomic():
+            ok(create())
+            late = thread.submit(on_own_connection, create)
+            eventually(somebody_waits_for_us)
+            second = team.row(ok(create())["id"])
+        third = team.row(ok(late.result(60))["id"])
+    (event,) = Event.objects.filter(issue=third, action="issue.created")
+    assert (second.number, third.number, event.details["identifier"]) == (2, 3, third.identifier)
+    assert second.created_at < third.created_at == third.updated_at == event.created_at
 
 
 def test_racing_document_writes_lose_no_revision(team):
