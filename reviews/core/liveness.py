@@ -25,7 +25,7 @@ def _locked(ids: Slot) -> QuerySet[Run]:
 
 def lock_runs(ids: Iterable[UUID | None]) -> tuple[dict[UUID, Run], datetime]:
     """Lock runs in id order, after any issues, and only then read the time."""
-    wanted = [id for id in ids if id]
+    wanted = list({id for id in ids if id})
     locked = _locked.with_times(wanted) if wanted else []
     now = max(moment for _, moment in locked) if locked else db.now()
     for run, _ in locked:

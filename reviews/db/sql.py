@@ -11,12 +11,14 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, Generic, TypeVar
+from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import NOT_PROVIDED, BooleanField, Expression, F, Func, Model, QuerySet, UUIDField
 from django.db.transaction import TransactionManagementError
+from django.utils.functional import cached_property
 
 from reviews.db import internals
 from reviews.db.columns import as_json
@@ -224,11 +226,21 @@ class Compiled(Generic[Row]):
 
     def _fetch(self, statement: str, values: Sequence[Any]) -> list[Any]:
         _, names, query = self._plan
-        return query.convert(rows(statement, dict(zip(names, values, strict=True))))
+        bound = dict(zip(names, values, strict=True))
+        for name, value in bound.items():
+            if isinstance(value, list) and len(value) == 1 and isinstance(value[0], UUID):
+                statement, bound[name] = _for_one_id(statement, name), value[0]
+        return query.convert(rows(statement, bound))
 
     @cached_property
     def _load(self) -> Callable[[Sequence[Any]], Row]:
         return self._plan[2].loader()
+
+
+@cache
+def _for_one_id(statement: str, name: str) -> str:
+    """A kept plan expects ten ids in a list, and would often read a whole table for them."""
+    return statement.replace(f"%({name})s", f"ARRAY[%({name})s]")
 
 
 def compiled(build: Callable[..., QuerySet[Row, Any]]) -> Compiled[Row]:

@@ -14,6 +14,7 @@ from reviews.db import sql
 from reviews.db.encryption import EncryptedTextField
 from reviews.issues.transaction import begin, lock_issues, writing
 from reviews.models import Comment, Company, Issue, Participant
+from reviews.queries.stages import stages_of
 from tests.cast import ok, refused, stage
 
 FIELDS = {
@@ -144,6 +145,22 @@ def test_a_stage_with_no_participants_is_not_skipped(team):
     assert refused(team.dev.run().submit(unsubmitted)) == "no_eligible_participant"
     ok(team.admin.approve(pending))
     assert (team.row(pending).status, team.row(pending).escalated) == ("in_review", True)
+
+
+def test_a_list_of_ids_may_have_any_length(team):
+    ids = [team.row(team.issue()).id for _ in range(3)]
+    found = sql.compiled(lambda ids: Issue.objects.filter(sql.among("id", ids)).order_by("number").values_list("id"))
+    assert [found.column(ids[:length]) for length in (0, 1, 2, 1)] == [[], ids[:1], ids[:2], ids[:1]]
+
+
+def test_one_issues_stages_are_read_by_index_though_the_plan_was_made_for_empty_tables(team):
+    def rows_scanned():
+        return sql.rows("SELECT sum(seq_tup_read) FROM pg_stat_xact_user_tables WHERE relname = 'reviews_participant'")
+
+    issues = [team.row(team.issue(stage(team.qa))) for _ in range(3)]
+    before = rows_scanned()
+    assert len(stages_of(issues[:1])[issues[0].id].policy) == 1
+    assert rows_scanned() == before
 
 
 def test_the_query_log_has_the_text_of_prepared_statements(db):
