@@ -187,3 +187,10 @@ def test_a_companys_runs_and_recent_keys_have_one_share(monkeypatch):
     share = known.of(request(tokens.new_run_token(company)))
     assert [key for key in ("first", "second", "third") if known.of(request(key)) == share] == ["first", "third"]
     assert known.of(request(tokens.new_run_token(uuid4()))) != share
+
+
+@played
+async def test_requests_that_come_one_by_one_use_one_thread(scene, monkeypatch):
+    pool = admission.Pool("probe", 3)
+    await asyncio.gather(*(pool.run(threading.get_ident) for _ in range(3)))
+    assert len({await pool.run(threading.get_ident) for _ in range(20)}) == 1

@@ -129,8 +129,10 @@ class Admission:
 
 
 async def _enter(gate: Gate, queued: float) -> bool:
+    if not gate.locked():
+        return await gate.acquire()
     try:
-        async with asyncio.timeout(queued + QUEUE_SECONDS - time.monotonic() if gate.locked() else None):
+        async with asyncio.timeout(queued + QUEUE_SECONDS - time.monotonic()):
             return await gate.acquire()
     except TimeoutError:
         return False
