@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
 from uuid import UUID
 
 from django.db.models import Exists, ExpressionWrapper, F, Func, IntegerField, OuterRef, Q
 from django.db.models.fields import BooleanField
 from django.db.models.functions import Least
+from django.utils.functional import cached_property
 
 from reviews import db, limits
 from reviews.actors import SYSTEM, Actor

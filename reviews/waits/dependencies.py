@@ -1,7 +1,8 @@
 """Work that stops for its blockers or its children, and goes on when they are out of the way."""
 
-from functools import cached_property
 from uuid import UUID
+
+from django.utils.functional import cached_property
 
 from reviews.core.issue_write import IssueWrite
 from reviews.locks import attempts

@@ -1,13 +1,16 @@
 """claim-next and the sweep pass over rows that stay locked."""
 
+import threading
 from contextlib import closing, contextmanager
+from functools import partial
 
 import psycopg
 from django.db import connection
 
 from reviews.actions import checkout, sweep
+from reviews.core import issue_write
 from reviews.models import CheckoutLock
-from tests.cast import Team, ok
+from tests.cast import Team, ok, race
 
 
 @contextmanager
@@ -45,6 +48,14 @@ def test_the_sweep_passes_over_stuck_rows_and_comes_back(racing_team):
     assert still_held() == set(issues[:2])
     sweep.sweep()
     assert still_held() == set()
+
+
+def test_a_write_that_is_stuck_reading_its_stages_holds_up_no_other(racing_team, monkeypatch):
+    both_read, read = threading.Barrier(2, timeout=5), issue_write.stages_of
+    issues = [racing_team.issue() for _ in range(2)]
+    submissions = [partial(racing_team.dev.take(issue).submit, issue) for issue in issues]
+    monkeypatch.setattr(issue_write, "stages_of", lambda rows: (both_read.wait(), read(rows))[1])
+    assert [ok(reply)["status"] for reply in race(*submissions)] == ["done", "done"]
 
 
 def test_one_companys_many_lapses_do_not_fill_the_round(team, monkeypatch):

@@ -3,9 +3,9 @@
 import re
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
+from django.utils.functional import cached_property
 from unidiff.errors import UnidiffParseError
 from unidiff.patch import PatchSet
 

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from html import escape
 from urllib.parse import urlencode
 
+from django.utils.functional import cached_property
 from django.utils.safestring import mark_safe
 
 from reviews.models import Issue
