@@ -129,8 +129,8 @@ def _take_number(write: IssueWrite, company: Company) -> None:
     ((issue.number, write.now),) = sql.rows(_NEXT_NUMBER, [company.id])
     issue.identifier = write.events[0].details["identifier"] = f"{company.issue_prefix}-{issue.number}"
     issue.created_at = issue.updated_at = issue.waiting_since = write.now
-    for row in *write.events, *write.wakes:
-        row.created_at = write.now
+    for event in write.events:
+        event.created_at = write.now
 
 
 def update_issue(

@@ -11,7 +11,7 @@ def exactly(django_assert_num_queries):
 
 
 def test_create(team, exactly):
-    with exactly(8):
+    with exactly(7):
         team.issue(stage(team.qa))
 
 
