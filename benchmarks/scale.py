@@ -89,7 +89,7 @@ def plot(sizes, p95s, file):
     figure = Figure(figsize=(7, 3.6), layout="constrained")
     axes = figure.subplots()
     for name, values in p95s.items():
-        axes.plot(sizes, values, marker="o", label=name)
+        axes.plot(sizes, values, marker="o", linestyle=":" if name.startswith("search") else "-", label=name)
     axes.set(xscale="log", xlabel="issues in one company", ylabel="p95 latency, ms", ylim=(0, None))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.spines[["top", "right"]].set_visible(False)
